@@ -1,0 +1,114 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "portcullis/coverage.hpp"
+#include "portcullis/objects.hpp"
+#include "portcullis/review.hpp"
+
+namespace portcullis {
+
+/// One request on the RBAC API, as an authorizer sees it.
+struct Access {
+  std::string_view verb;
+  ObjectRef object;
+};
+
+/// A cluster's roles and bindings. Results are in no particular order, and live as long as this.
+class Rbac {
+ public:
+  virtual ~Rbac() = default;
+
+  [[nodiscard]] virtual const Role* role(const ObjectRef& ref) const = 0;
+  /// The ClusterRoleBindings, and the RoleBindings in `ns`, that apply to `user`.
+  [[nodiscard]] virtual std::vector<const Binding*> bindings_of(const User& user,
+                                                                std::string_view ns) const = 0;
+  [[nodiscard]] virtual std::vector<const Binding*> bindings_to(const ObjectRef& role) const = 0;
+  /// The ClusterRoles that have an aggregation rule.
+  [[nodiscard]] virtual std::vector<const Role*> aggregators() const = 0;
+  [[nodiscard]] virtual std::vector<const Role*> selected_by(Selector selector) const = 0;
+
+  /// These two cost as much as the cluster is large: keep them off the path of ordinary writes.
+  [[nodiscard]] virtual std::vector<std::string_view> namespaces() const = 0;
+  [[nodiscard]] virtual std::vector<const Role*> roles_in(std::string_view ns) const = 0;
+
+  /// Whether the API server has said that `user` has this access, perhaps by another authorizer.
+  [[nodiscard]] virtual bool authorizes(const User& user, const Access& access) const = 0;
+  /// Declares that a finding rests on an object that `bindings_to` or `aggregators` gave, so that
+  /// it is read afresh before a denial. All other look-ups are confirmed without being declared.
+  virtual void rely_on(const ObjectRef& object) const = 0;
+};
+
+/// Passes every call on; the base of views that change a few answers.
+class RbacView : public Rbac {
+ public:
+  explicit RbacView(const Rbac& base) : base_(&base) {}
+
+  [[nodiscard]] const Role* role(const ObjectRef& ref) const override { return base_->role(ref); }
+  [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
+                                                        std::string_view ns) const override {
+    return base_->bindings_of(user, ns);
+  }
+  [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override {
+    return base_->bindings_to(role);
+  }
+  [[nodiscard]] std::vector<const Role*> aggregators() const override {
+    return base_->aggregators();
+  }
+  [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override {
+    return base_->selected_by(selector);
+  }
+  [[nodiscard]] std::vector<std::string_view> namespaces() const override {
+    return base_->namespaces();
+  }
+  [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override {
+    return base_->roles_in(ns);
+  }
+  [[nodiscard]] bool authorizes(const User& user, const Access& access) const override {
+    return base_->authorizes(user, access);
+  }
+  void rely_on(const ObjectRef& object) const override { base_->rely_on(object); }
+
+ private:
+  const Rbac* base_;
+};
+
+/// What users would hold if `target` were `version`, or were gone if that is empty.
+class RbacWith final : public RbacView {
+ public:
+  RbacWith(const Rbac& base, const ObjectRef& target, const Object& version)
+      : RbacView(base), target_(target), version_(version) {}
+
+  [[nodiscard]] const Role* role(const ObjectRef& ref) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
+                                                        std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+
+ private:
+  ObjectRef target_;
+  Object version_;
+};
+
+/// A binding that applies to a user, and its role, which is null if it does not exist.
+struct Holding {
+  const Binding* binding;
+  const Role* role;
+};
+
+std::vector<Holding> holdings(const Rbac& rbac, const User& user, std::string_view ns);
+
+/// What the roles' stored rules grant now. This is what the API server goes by.
+Permissions stored_permissions(std::span<const Holding> held);
+/// What the roles grant once the aggregation controller has caught up.
+Permissions settled_permissions(std::span<const Holding> held, const Rbac& rbac);
+
+/// Whether `held` lets its holder make the request.
+bool allows(const Permissions& held, const Access& access);
+
+/// The roles whose rules make up `role`: itself, or the ones that it aggregates, however deep.
+std::vector<const Role*> sources_of(const Role& role, const Rbac& rbac);
+/// The roles that `role`'s rules end up in: itself first, then those that aggregate it.
+std::vector<const Role*> roles_reached_by(const Role& role, const Rbac& rbac);
+
+}  // namespace portcullis

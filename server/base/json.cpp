@@ -1,0 +1,195 @@
+#include "portcullis/json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/json_document.hpp"
+#include "base/json_element.hpp"
+#include "portcullis/text.hpp"
+
+namespace portcullis {
+namespace {
+
+namespace dom = simdjson::dom;
+
+static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
+
+template <typename T>
+T value_as(Json json) {
+  return to_element(json).get<T>().value_unsafe();
+}
+
+auto sorted_members(Json object) {
+  auto members = object.members();
+  std::erase_if(members, [](const auto& member) { return !member.second; });
+  std::ranges::stable_sort(members, {}, [](const auto& member) { return member.first; });
+  return members;
+}
+
+std::string_view explain(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::EMPTY:
+      return "it is empty";
+    case simdjson::UTF8_ERROR:
+      return "it is not UTF-8";
+    case simdjson::UNCLOSED_STRING:
+      return "it ends inside a string, so it may be truncated";
+    case simdjson::TAPE_ERROR:
+      return "it is truncated, or a brace, bracket, comma or key is out of place";
+    default:
+      return simdjson::error_message(error);
+  }
+}
+
+}  // namespace
+
+Json::Type Json::type() const {
+  if (handle_ == Json().handle_) {
+    return Type::Null;
+  }
+  switch (to_element(*this).type()) {
+    case dom::element_type::ARRAY:
+      return Type::Array;
+    case dom::element_type::OBJECT:
+      return Type::Object;
+    case dom::element_type::STRING:
+      return Type::String;
+    case dom::element_type::BOOL:
+      return Type::Boolean;
+    case dom::element_type::NULL_VALUE:
+      return Type::Null;
+    default:
+      return Type::Number;
+  }
+}
+
+Json Json::operator[](std::string_view key) const {
+  Json found;
+  if (type() == Type::Object) {
+    // Of repeated keys the last counts, as it does in the API server.
+    for (const auto [name, value] : value_as<dom::object>(*this)) {
+      if (name == key) {
+        found = to_json(value);
+      }
+    }
+  }
+  return found;
+}
+
+Json Json::at(std::string_view dotted_path) const {
+  Json found = *this;
+  while (!dotted_path.empty()) {
+    found = found[take_until(dotted_path, '.')];
+  }
+  return found;
+}
+
+std::string_view Json::text() const {
+  return type() == Type::String ? value_as<std::string_view>(*this) : std::string_view();
+}
+
+std::int64_t Json::integer() const {
+  return type() == Type::Number && to_element(*this).is_int64() ? value_as<std::int64_t>(*this) : 0;
+}
+
+bool Json::is_true() const { return type() == Type::Boolean && value_as<bool>(*this); }
+
+std::vector<Json> Json::items() const {
+  std::vector<Json> items;
+  if (type() == Type::Array) {
+    for (const dom::element item : value_as<dom::array>(*this)) {
+      items.push_back(to_json(item));
+    }
+  }
+  return items;
+}
+
+std::vector<std::pair<std::string_view, Json>> Json::members() const {
+  std::vector<std::pair<std::string_view, Json>> members;
+  if (type() == Type::Object) {
+    for (const auto [name, value] : value_as<dom::object>(*this)) {
+      members.emplace_back(name, to_json(value));
+    }
+  }
+  return members;
+}
+
+std::string Json::serialize() const {
+  return *this ? simdjson::to_string(to_element(*this)) : "null";
+}
+
+bool operator==(const Json& left, const Json& right) {
+  if (left.type() != right.type()) {
+    return false;
+  }
+  switch (left.type()) {
+    case Json::Type::String:
+      return left.text() == right.text();
+    case Json::Type::Array:
+      return left.items() == right.items();
+    case Json::Type::Object:
+      return sorted_members(left) == sorted_members(right);
+    default:
+      return left.serialize() == right.serialize();
+  }
+}
+
+struct JsonDocument::Storage {
+  dom::document document;
+};
+
+JsonDocument::JsonDocument() : storage_(std::make_unique<Storage>()) {}
+JsonDocument::JsonDocument(const std::string& text) : JsonDocument() { parse(text); }
+JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
+JsonDocument& JsonDocument::operator=(JsonDocument&&) noexcept = default;
+JsonDocument::~JsonDocument() = default;
+
+Json JsonDocument::parse(const std::string& text) {
+  // A parser's working memory is several times the text, so only a small one is kept for reuse.
+  constexpr std::size_t reused_capacity = std::size_t{256} * 1024;
+  thread_local dom::parser reused;
+  dom::parser single_use;
+  dom::parser& parser = text.size() <= reused_capacity ? reused : single_use;
+
+  root_ = {};
+  simdjson::error_code error = simdjson::SUCCESS;
+  if (parser.max_depth() != max_nesting || parser.capacity() < text.size()) {
+    error = parser.allocate(text.size(), max_nesting);
+  }
+  dom::element root;
+  if (error == simdjson::SUCCESS) {
+    error = parser.parse_into_document(storage_->document, text).get(root);
+  }
+  if (error == simdjson::DEPTH_ERROR) {
+    throw InputError(fmt::format("the JSON is nested too deeply: the limit is {}", max_nesting));
+  }
+  if (error != simdjson::SUCCESS) {
+    throw InputError(fmt::format("not valid JSON: {}", explain(error)));
+  }
+  root_ = to_json(root);
+  return root_;
+}
+
+std::vector<std::string_view> split_json_stream(const std::string& text) {
+  if (!trim(text).starts_with('{')) {
+    return {};
+  }
+  const simdjson::padded_string padded(text);
+  dom::parser parser;
+  dom::document_stream stream;
+  if (parser.parse_many(padded, padded.size() + 1).get(stream) != simdjson::SUCCESS) {
+    return {};
+  }
+  std::vector<std::string_view> documents;
+  for (auto at = stream.begin(); at != stream.end(); ++at) {
+    if ((*at).error() != simdjson::SUCCESS) {
+      return {};
+    }
+    documents.push_back(std::string_view(text).substr(at.current_index(), at.source().size()));
+  }
+  return stream.truncated_bytes() == 0 ? documents : std::vector<std::string_view>();
+}
+
+}  // namespace portcullis

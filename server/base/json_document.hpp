@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "portcullis/json.hpp"
+
+namespace portcullis {
+
+/// For JSON and YAML alike. The HostedCluster CRD, a deep document, needs about 30.
+inline constexpr std::size_t max_nesting = 128;
+
+/// Spare capacity in a string that saves the parser from copying it.
+inline constexpr std::size_t json_padding = 64;
+
+/// Owns a parsed document. Parsing again reuses its memory and ends the views of the last one.
+class JsonDocument {
+ public:
+  JsonDocument();
+  explicit JsonDocument(const std::string& text);
+  JsonDocument(JsonDocument&& other) noexcept;
+  JsonDocument& operator=(JsonDocument&& other) noexcept;
+  ~JsonDocument();
+
+  /// Throws InputError, whose message never repeats the text.
+  Json parse(const std::string& text);
+  [[nodiscard]] Json root() const { return root_; }
+
+ private:
+  struct Storage;
+  std::unique_ptr<Storage> storage_;
+  Json root_;
+};
+
+/// Splits JSON values that follow one another, as jq prints them. Empty if `text` is anything else.
+std::vector<std::string_view> split_json_stream(const std::string& text);
+
+}  // namespace portcullis

@@ -1,0 +1,351 @@
+#include "base/yaml.hpp"
+
+#include <fmt/format.h>
+#include <yaml.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/json_document.hpp"
+#include "base/json_writer.hpp"
+#include "portcullis/string_map.hpp"
+
+namespace portcullis::yaml {
+namespace {
+
+using Type = Node::Type;
+
+// kubectl reads YAML 1.1, in which `off` and `n` are booleans.
+constexpr auto null_words = std::to_array<std::string_view>({"", "~", "null", "Null", "NULL"});
+constexpr auto true_words = std::to_array<std::string_view>(
+    {"y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"});
+constexpr auto false_words = std::to_array<std::string_view>(
+    {"n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"});
+
+std::optional<json::value> to_number(std::string text) {
+  if (text.find_first_of("+-.0123456789") != 0) {
+    return std::nullopt;
+  }
+  std::erase(text, '_');
+  const char* const end = text.data() + text.size();
+  char* stop = nullptr;
+  errno = 0;
+  if (const std::int64_t whole = std::strtoll(text.c_str(), &stop, 0); stop == end && errno == 0) {
+    return json::value(whole);
+  }
+  if (text.find_first_not_of("+-.0123456789eE") == std::string::npos) {
+    errno = 0;
+    if (const double real = std::strtod(text.c_str(), &stop); stop == end && errno == 0) {
+      return json::value(real);
+    }
+  }
+  return std::nullopt;
+}
+
+Type plain_type(const std::string& text) {
+  if (contains(null_words, text)) {
+    return Type::Null;
+  }
+  if (contains(true_words, text) || contains(false_words, text)) {
+    return Type::Boolean;
+  }
+  return to_number(text) ? Type::Number : Type::String;
+}
+
+std::string_view view(const yaml_char_t* text) {
+  return text == nullptr ? std::string_view() : reinterpret_cast<const char*>(text);
+}
+
+int line_of(const yaml_mark_t& mark) { return static_cast<int>(mark.line) + 1; }
+
+/// The line of the first `{{` that is outside quotes and comments, as far as one line can show.
+std::optional<int> template_line(std::string_view text, int from_line) {
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_until(text, '\n');
+    const std::size_t action = line.find("{{");
+    if (number >= from_line && action < line.find_first_of("\"'#")) {
+      return number;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Keeps the last member of each key, in the first one's place.
+void drop_repeated_keys(std::vector<Node>& members) {
+  StringMap<std::size_t> positions;
+  std::vector<Node> kept;
+  kept.reserve(members.size());
+  for (Node& member : members) {
+    const auto [entry, is_first] = positions.emplace(member.key, kept.size());
+    if (is_first) {
+      kept.push_back(std::move(member));
+    } else {
+      member.repeats_key = true;
+      kept[entry->second] = std::move(member);
+    }
+  }
+  members = std::move(kept);
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::string_view file) : text_(text), file_(file) {
+    yaml_parser_initialize(&parser_);
+    const char* const bytes = text.empty() ? "" : text.data();
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(bytes),
+                                 text.size());
+  }
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
+  ~Parser() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  std::optional<Node> next_document() {
+    while (advance() != YAML_STREAM_END_EVENT) {
+      if (event_.type == YAML_DOCUMENT_START_EVENT) {
+        document_line_ = line_of(event_.start_mark);
+        anchors_.clear();
+        advance();
+        return node(1);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  yaml_event_type_t advance() {
+    yaml_event_delete(&event_);
+    if (yaml_parser_parse(&parser_, &event_) == 0) {
+      fail_syntax();
+    }
+    return event_.type;
+  }
+
+  [[noreturn]] void fail(int line, std::string_view problem) const {
+    throw InputError(fmt::format("{}:{}: {}", printable(file_), line, problem));
+  }
+
+  [[noreturn]] void fail_unless_template(int line, std::string_view problem) const {
+    if (const auto action = template_line(text_, document_line_); action && *action <= line + 1) {
+      fail(*action, "this is an unrendered Helm template; pipe the output of `helm template`");
+    }
+    fail(line, problem);
+  }
+
+  [[noreturn]] void fail_syntax() const {
+    const std::string_view problem = parser_.problem == nullptr ? "no memory" : parser_.problem;
+    if (parser_.error == YAML_READER_ERROR) {
+      const auto breaks = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
+      fail(static_cast<int>(breaks) + 1, fmt::format("not UTF-8 text: {}", problem));
+    }
+    const std::string context =
+        parser_.context == nullptr
+            ? ""
+            : fmt::format(" {} from line {}", parser_.context, line_of(parser_.context_mark));
+    fail_unless_template(line_of(parser_.problem_mark),
+                         fmt::format("YAML syntax error: {}{}", problem, context));
+  }
+
+  void check_depth(std::size_t depth) const {
+    if (depth >= max_nesting) {
+      fail(line_of(event_.start_mark),
+           fmt::format("nested too deeply: the limit is {}", max_nesting));
+    }
+  }
+
+  /// Reads the value that starts at the current event.
+  Node node(std::size_t depth) {
+    check_depth(depth);
+    Node read{.line = line_of(event_.start_mark), .file = file_};
+    read.last_line = read.line;
+    std::string anchor;
+    switch (event_.type) {
+      case YAML_ALIAS_EVENT:
+        return alias(read.line, depth);
+      case YAML_SCALAR_EVENT:
+        anchor = view(event_.data.scalar.anchor);
+        scalar(read);
+        break;
+      case YAML_SEQUENCE_START_EVENT:
+        anchor = view(event_.data.sequence_start.anchor);
+        sequence(read, depth);
+        break;
+      default:
+        anchor = view(event_.data.mapping_start.anchor);
+        mapping(read, depth);
+    }
+    if (!anchor.empty()) {
+      charge_copy(read, depth);
+      anchors_[anchor] = read;
+    }
+    return read;
+  }
+
+  void scalar(Node& read) const {
+    const auto& scalar = event_.data.scalar;
+    read.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    const bool plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && view(scalar.tag) != YAML_STR_TAG;
+    read.type = plain ? plain_type(read.text) : Type::String;
+    // A block scalar ends at the start of the next line.
+    const int end_line = line_of(event_.end_mark) - (event_.end_mark.column == 0 ? 1 : 0);
+    read.last_line = std::max(read.line, end_line);
+  }
+
+  void sequence(Node& read, std::size_t depth) {
+    read.type = Type::Sequence;
+    while (advance() != YAML_SEQUENCE_END_EVENT) {
+      read.last_line = read.children.emplace_back(node(depth + 1)).last_line;
+    }
+  }
+
+  void mapping(Node& read, std::size_t depth) {
+    read.type = Type::Mapping;
+    std::vector<Node> merged;
+    while (advance() != YAML_MAPPING_END_EVENT) {
+      Node key = node(depth + 1);
+      if (!key.is_scalar()) {
+        fail_unless_template(key.line, "a mapping's key must be text");
+      }
+      advance();
+      Node value = node(depth + 1);
+      read.last_line = value.last_line;
+      if (key.text == "<<") {
+        collect_merged(std::move(value), merged);
+      } else {
+        value.key = std::move(key.text);
+        value.line = key.line;
+        read.children.push_back(std::move(value));
+      }
+    }
+    drop_repeated_keys(read.children);
+    if (!merged.empty()) {
+      add_absent(std::move(merged), read.children);
+    }
+  }
+
+  void collect_merged(Node value, std::vector<Node>& merged) const {
+    if (value.is_scalar()) {
+      fail(value.line, "a merge key (<<) needs a mapping or a list of mappings");
+    }
+    for (Node& child : value.children) {
+      if (value.type == Type::Sequence) {
+        collect_merged(std::move(child), merged);
+      } else {
+        merged.push_back(std::move(child));
+      }
+    }
+  }
+
+  static void add_absent(std::vector<Node> merged, std::vector<Node>& members) {
+    StringMap<bool> present;
+    for (const Node& member : members) {
+      present.emplace(member.key, true);
+    }
+    for (Node& member : merged) {
+      if (present.emplace(member.key, true).second) {
+        members.push_back(std::move(member));
+      }
+    }
+  }
+
+  Node alias(int line, std::size_t depth) {
+    const std::string_view name = view(event_.data.alias.anchor);
+    const Node* const anchored = find_in(anchors_, name);
+    if (anchored == nullptr) {
+      fail(line, fmt::format("the alias *{} has no anchor before it", printable(name)));
+    }
+    charge_copy(*anchored, depth);
+    Node copy = *anchored;
+    copy.line = copy.last_line = line;
+    return copy;
+  }
+
+  void charge_copy(const Node& copied, std::size_t depth) {
+    check_depth(depth);
+    alias_bytes_ += sizeof(Node) + copied.key.size() + copied.text.size();
+    if (alias_bytes_ > max_alias_bytes) {
+      fail(line_of(event_.start_mark),
+           fmt::format("aliases expand past the limit of {} MiB", max_alias_bytes >> 20U));
+    }
+    for (const Node& child : copied.children) {
+      charge_copy(child, depth + 1);
+    }
+  }
+
+  std::string_view text_;
+  std::string_view file_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+  int document_line_ = 1;
+  StringMap<Node> anchors_;
+  std::size_t alias_bytes_ = 0;
+};
+
+json::value to_value(const Node& node) {
+  switch (node.type) {
+    case Type::Null:
+      return nullptr;
+    case Type::Boolean:
+      return node.is_true();
+    case Type::Number:
+      return to_number(node.text).value_or(nullptr);
+    case Type::String:
+      return json::string(node.text);
+    case Type::Sequence: {
+      json::array items;
+      items.reserve(node.children.size());
+      for (const Node& child : node.children) {
+        items.push_back(to_value(child));
+      }
+      return items;
+    }
+    case Type::Mapping:
+      break;
+  }
+  json::object members(node.children.size());
+  for (const Node& child : node.children) {
+    members.emplace(child.key, to_value(child));
+  }
+  return members;
+}
+
+}  // namespace
+
+bool Node::is_true() const { return type == Type::Boolean && contains(true_words, text); }
+
+const Node* Node::find(std::string_view name) const {
+  const auto found = std::ranges::find(children, name, &Node::key);
+  return type == Type::Mapping && found != children.end() ? &*found : nullptr;
+}
+
+const Node& Node::nearest_to(std::string_view path) const {
+  path.remove_prefix(std::min(path.find_first_not_of(".[]"), path.size()));
+  const std::string_view step = path.substr(0, path.find_first_of(".[]"));
+  const Node* next = step.empty() ? nullptr : find(step);
+  if (std::size_t index = 0; type == Type::Sequence &&
+                             std::from_chars(step.begin(), step.end(), index).ec == std::errc() &&
+                             index < children.size()) {
+    next = &children[index];
+  }
+  return next == nullptr ? *this : next->nearest_to(path.substr(step.size()));
+}
+
+void parse(std::string_view text, std::string_view file,
+           const std::function<void(Node&&)>& on_document) {
+  Parser parser(text, file);
+  while (auto document = parser.next_document()) {
+    if (document->type != Type::Null) {
+      on_document(*std::move(document));
+    }
+  }
+}
+
+std::string to_json(const Node& node) { return json::serialize(to_value(node)); }
+
+}  // namespace portcullis::yaml

@@ -1,0 +1,199 @@
+#include "portcullis/coverage.hpp"
+
+#include <array>
+#include <boost/container/small_vector.hpp>
+#include <boost/container/static_vector.hpp>
+
+#include "rbac/rule_index.hpp"
+
+// A wanted rule is a box: groups × resources × names × verbs, or URLs × verbs. Kubernetes checks
+// each point of it. Here, along each axis, terms that the same held rules accept are handled as
+// one, so the cost follows the number of distinct outcomes rather than the number of points.
+namespace portcullis {
+namespace {
+
+template <typename T, std::size_t Inline>
+using SmallVector = boost::container::small_vector<T, Inline>;
+
+/// A set of held rules: one word for each block that could matter.
+using Candidates = SmallVector<RuleMask, 4>;
+
+constexpr std::uint64_t steps_per_lookup = 12;
+
+struct Axis {
+  Names Rule::* field;
+  /// The position of its first term among all the axes' terms.
+  std::size_t offset;
+};
+
+class Subtraction {
+ public:
+  /// Without `missing`, it stops at the first gap.
+  Subtraction(std::span<const RuleIndex* const> held, RuleList* missing)
+      : held_(held), missing_(missing) {}
+
+  /// Returns whether all of `wanted` is held.
+  bool run(const Rule& wanted) {
+    if (wanted.verbs.empty()) {
+      return true;
+    }
+    Rule on_resources = wanted;
+    on_resources.non_resource_urls = {};
+    const Rule on_urls{.non_resource_urls = wanted.non_resource_urls, .verbs = wanted.verbs};
+    const bool resources_held =
+        wanted.api_groups.empty() || wanted.resources.empty() || subtract(on_resources);
+    const bool urls_held = wanted.non_resource_urls.empty() || subtract(on_urls);
+    return resources_held && urls_held;
+  }
+
+ private:
+  bool subtract(const Rule& box) {
+    axes_.clear();
+    masks_.clear();
+    terms_ = 0;
+    for (const auto field : {&Rule::api_groups, &Rule::resources, &Rule::resource_names,
+                             &Rule::non_resource_urls, &Rule::verbs}) {
+      if (!(box.*field).empty()) {
+        axes_.push_back({field, terms_});
+        terms_ += (box.*field).size();
+      }
+    }
+    Candidates candidates;
+    for (const RuleIndex* index : held_) {
+      for (const RuleBlock& block : index->blocks()) {
+        const auto [touching, covering] = look_up(block, box);
+        if (covering != 0) {
+          return true;
+        }
+        if (touching != 0) {
+          candidates.push_back(touching);
+        } else {
+          masks_.resize(candidates.size() * terms_);
+        }
+      }
+    }
+    return split(box, 0, candidates);
+  }
+
+  struct Match {
+    RuleMask touching;
+    RuleMask covering;
+  };
+
+  /// Appends each term's mask, stopping as soon as no rule of the block can touch the box.
+  Match look_up(const RuleBlock& block, const Rule& box) {
+    const RuleMask all = box.resource_names.empty() ? block.accepting_every_name() : ~RuleMask{0};
+    Match match{all, all};
+    const auto along = [&](Names terms, auto accepting) {
+      if (terms.empty() || match.touching == 0) {
+        return;
+      }
+      RuleMask touching = 0;
+      std::uint64_t steps = 0;
+      for (const std::string_view term : terms) {
+        const RuleMask rules = (block.*accepting)(term);
+        masks_.push_back(rules);
+        touching |= rules;
+        match.covering &= rules;
+        steps += steps_per_lookup + (term.size() / 16);
+      }
+      match.touching &= touching;
+      WorkBudget::spend(steps);
+    };
+    along(box.api_groups, &RuleBlock::accepting_group);
+    along(box.resources, &RuleBlock::accepting_resource);
+    along(box.resource_names, &RuleBlock::accepting_name);
+    along(box.non_resource_urls, &RuleBlock::accepting_url);
+    along(box.verbs, &RuleBlock::accepting_verb);
+    return match;
+  }
+
+  struct Slice {
+    Candidates candidates;
+    SmallVector<std::string_view, 8> terms;
+  };
+
+  /// Cuts `box` along one axis. `candidates` accept all of its terms on the earlier axes.
+  bool split(Rule box, std::size_t depth, const Candidates& candidates) {
+    if (std::ranges::all_of(candidates, [](RuleMask rules) { return rules == 0; })) {
+      if (missing_ != nullptr) {
+        missing_->add(box);
+      }
+      return false;
+    }
+    if (depth == axes_.size()) {
+      return true;
+    }
+    bool held = true;
+    for (const Slice& slice : slices(box, depth, candidates)) {
+      box.*axes_[depth].field = {slice.terms.data(), slice.terms.size()};
+      held = split(box, depth + 1, slice.candidates) && held;
+      if (!held && missing_ == nullptr) {
+        break;
+      }
+    }
+    return held;
+  }
+
+  [[nodiscard]] SmallVector<Slice, 4> slices(const Rule& box, std::size_t depth,
+                                             const Candidates& candidates) const {
+    const Axis& axis = axes_[depth];
+    const bool last = depth + 1 == axes_.size();
+    SmallVector<Slice, 4> slices;
+    Candidates left(candidates.size());
+    std::size_t term_index = axis.offset;
+    for (const std::string_view term : box.*axis.field) {
+      WorkBudget::spend((slices.size() + 4) * (left.size() + 2));
+      RuleMask any = 0;
+      for (std::size_t word = 0; word < left.size(); ++word) {
+        left[word] = candidates[word] & masks_[(word * terms_) + term_index];
+        any |= left[word];
+      }
+      ++term_index;
+      if (last && any != 0) {
+        continue;
+      }
+      auto slice = std::ranges::find(slices, left, &Slice::candidates);
+      if (slice == slices.end()) {
+        slice = slices.insert(slice, Slice{left, {}});
+      }
+      slice->terms.push_back(term);
+    }
+    return slices;
+  }
+
+  std::span<const RuleIndex* const> held_;
+  RuleList* missing_;
+  boost::container::static_vector<Axis, 4> axes_;
+  std::size_t terms_ = 0;
+  /// For each candidate block, the mask of each term.
+  SmallVector<RuleMask, 128> masks_;
+};
+
+}  // namespace
+
+Permissions::Permissions(Rules rules) : owned_(std::make_shared<const RuleIndex>(rules)) {
+  add(*owned_);
+}
+
+bool Permissions::covers(const Rule& wanted) const {
+  return Subtraction(indexes_, nullptr).run(wanted);
+}
+
+bool Permissions::covers(Rules wanted) const {
+  return std::ranges::all_of(wanted, [this](const Rule& rule) { return covers(rule); });
+}
+
+void Permissions::subtract_from(const Rule& wanted, RuleList& missing) const {
+  Subtraction(indexes_, &missing).run(wanted);
+}
+
+RuleList Permissions::missing(Rules wanted) const {
+  RuleList missing;
+  for (const Rule& rule : wanted) {
+    subtract_from(rule, missing);
+  }
+  return compact(missing);
+}
+
+}  // namespace portcullis

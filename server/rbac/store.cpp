@@ -1,0 +1,239 @@
+#include "rbac/store.hpp"
+
+#include "portcullis/string_map.hpp"
+
+namespace portcullis {
+namespace {
+
+/// What visiting one indexed object costs the work budget.
+constexpr std::uint64_t steps_per_object = 16;
+
+template <typename T>
+void set_member(PersistentMap<PersistentMap<const T*>>& index, std::string_view key,
+                std::string_view id, const T& object, bool present) {
+  auto& members = index[key];
+  if (present) {
+    members[id] = &object;
+    return;
+  }
+  members.erase(id);
+  if (members.empty()) {
+    index.erase(key);
+  }
+}
+
+template <typename T, typename Pointer>
+void append(const PersistentMap<Pointer>* objects, std::vector<const T*>& out) {
+  if (objects != nullptr) {
+    objects->for_each([&](std::string_view /*key*/, const Pointer& object) {
+      WorkBudget::spend(steps_per_object);
+      out.push_back(std::to_address(object));
+    });
+  }
+}
+
+std::string qualified_name(const Metadata& meta) {
+  return std::string(meta.ns).append("/").append(meta.name);
+}
+
+/// An aggregated role, with the roles whose text its rules point into.
+struct AggregatedRole {
+  Role role;
+  std::vector<Rule> rules;
+  std::vector<std::shared_ptr<const Role>> owners;
+};
+
+}  // namespace
+
+const RbacStore::Scope& RbacStore::scope(std::string_view ns) const {
+  static const Scope none;
+  const Scope* const found = ns.empty() ? &cluster_ : namespaces_.find(ns);
+  return found == nullptr ? none : *found;
+}
+
+RbacStore::Scope& RbacStore::edit_scope(std::string_view ns) {
+  return ns.empty() ? cluster_ : namespaces_[ns];
+}
+
+void RbacStore::index(const Role& role, bool present) {
+  for (const Label& label : role.labels) {
+    set_member(cluster_roles_by_label_, label.key, role.meta.name, role, present);
+  }
+  if (role.aggregates.empty()) {
+    return;
+  }
+  if (present) {
+    aggregators_[role.meta.name] = &role;
+  } else {
+    aggregators_.erase(role.meta.name);
+  }
+}
+
+void RbacStore::index(const Binding& binding, bool present) {
+  Scope& home = edit_scope(binding.meta.ns);
+  for (const Subject& subject : binding.subjects) {
+    set_member(subject.is_group ? home.by_group : home.by_user, subject.name, binding.meta.name,
+               binding, present);
+  }
+  set_member(edit_scope(binding.role.ns).by_role, binding.role.name, qualified_name(binding.meta),
+             binding, present);
+}
+
+void RbacStore::put(const StoredObject& object) {
+  const ObjectRef ref = object.ref();
+  erase(ref);
+  if (object.role) {
+    edit_scope(ref.ns).roles[ref.name] = object.role;
+    index(*object.role, true);
+  } else {
+    edit_scope(ref.ns).bindings[ref.name] = object.binding;
+    index(*object.binding, true);
+  }
+}
+
+void RbacStore::erase(const ObjectRef& ref) {
+  const StoredObject object = find(ref);
+  if (!object) {
+    return;
+  }
+  if (object.role) {
+    index(*object.role, false);
+    edit_scope(ref.ns).roles.erase(ref.name);
+  } else {
+    index(*object.binding, false);
+    edit_scope(ref.ns).bindings.erase(ref.name);
+  }
+  if (const Scope& left = scope(ref.ns); left.roles.empty() && left.bindings.empty()) {
+    namespaces_.erase(ref.ns);
+  }
+}
+
+void RbacStore::replace(Kind kind, std::optional<std::string_view> ns,
+                        std::span<const StoredObject> objects) {
+  StringMap<StoredObject> unlisted;
+  for (StoredObject& object : list(kind, ns)) {
+    std::string name = qualified_name(object.meta());
+    unlisted.emplace(std::move(name), std::move(object));
+  }
+  for (const StoredObject& object : objects) {
+    const auto known = unlisted.find(qualified_name(object.meta()));
+    const std::string_view version = object.meta().resource_version;
+    if (known == unlisted.end() || version.empty() ||
+        known->second.meta().resource_version != version) {
+      put(object);
+    }
+    if (known != unlisted.end()) {
+      unlisted.erase(known);
+    }
+  }
+  for (const auto& [name, object] : unlisted) {
+    erase(object.ref());
+  }
+}
+
+void RbacStore::aggregate() {
+  const RbacStore before = *this;
+  for (const Role* aggregator : before.aggregators()) {
+    auto filled = std::make_shared<AggregatedRole>(AggregatedRole{*aggregator, {}, {}});
+    for (const Role* source : sources_of(*aggregator, before)) {
+      filled->rules.insert(filled->rules.end(), source->rules.begin(), source->rules.end());
+      filled->owners.push_back(*before.cluster_.roles.find(source->meta.name));
+    }
+    // With no source among the files, the rules that a dump of the role came with still stand.
+    if (!filled->owners.empty()) {
+      filled->owners.push_back(*before.cluster_.roles.find(aggregator->meta.name));
+      filled->role.rules = filled->rules;
+      put({.role = {filled, &filled->role}});
+    }
+  }
+}
+
+StoredObject RbacStore::find(const ObjectRef& ref) const {
+  const Scope& home = scope(ref.ns);
+  const auto* const role = is_role(ref.kind) ? home.roles.find(ref.name) : nullptr;
+  const auto* const binding = is_binding(ref.kind) ? home.bindings.find(ref.name) : nullptr;
+  return {role == nullptr ? nullptr : *role, binding == nullptr ? nullptr : *binding};
+}
+
+std::vector<StoredObject> RbacStore::list(Kind kind, std::optional<std::string_view> ns) const {
+  std::vector<StoredObject> objects;
+  const auto collect = [&](std::string_view /*ns*/, const Scope& from) {
+    if (is_role(kind)) {
+      from.roles.for_each([&](auto, const auto& role) { objects.push_back({.role = role}); });
+    } else {
+      from.bindings.for_each([&](auto, const auto& each) { objects.push_back({.binding = each}); });
+    }
+  };
+  if (!info(kind).namespaced) {
+    collect("", cluster_);
+  } else if (ns) {
+    collect(*ns, scope(*ns));
+  } else {
+    namespaces_.for_each(collect);
+  }
+  return objects;
+}
+
+const Role* RbacStore::role(const ObjectRef& ref) const {
+  const auto* const role = is_role(ref.kind) ? scope(ref.ns).roles.find(ref.name) : nullptr;
+  return role == nullptr ? nullptr : role->get();
+}
+
+std::vector<const Binding*> RbacStore::bindings_of(const User& user, std::string_view ns) const {
+  constexpr std::size_t usual_count = 8;
+  std::vector<const Binding*> bindings;
+  bindings.reserve(usual_count);
+  const auto collect = [&](const Scope& from) {
+    append(from.by_user.find(user.name), bindings);
+    for (const std::string_view group : user.groups) {
+      append(from.by_group.find(group), bindings);
+    }
+  };
+  collect(cluster_);
+  if (!ns.empty()) {
+    collect(scope(ns));
+  }
+  return bindings;
+}
+
+std::vector<const Binding*> RbacStore::bindings_to(const ObjectRef& role) const {
+  std::vector<const Binding*> bindings;
+  append(scope(role.ns).by_role.find(role.name), bindings);
+  return bindings;
+}
+
+std::vector<const Role*> RbacStore::aggregators() const {
+  std::vector<const Role*> roles;
+  append(&aggregators_, roles);
+  return roles;
+}
+
+std::vector<const Role*> RbacStore::selected_by(Selector selector) const {
+  const auto needs_label = std::ranges::find_if(selector, [](const Requirement& requirement) {
+    return requirement.op == Requirement::Operator::In ||
+           requirement.op == Requirement::Operator::Exists;
+  });
+  std::vector<const Role*> roles;
+  if (needs_label == selector.end()) {
+    append(&cluster_.roles, roles);
+  } else {
+    append(cluster_roles_by_label_.find(needs_label->key), roles);
+  }
+  std::erase_if(roles, [&](const Role* role) { return !matches(selector, role->labels); });
+  return roles;
+}
+
+std::vector<std::string_view> RbacStore::namespaces() const {
+  std::vector<std::string_view> names;
+  namespaces_.for_each([&](std::string_view ns, const Scope& /*scope*/) { names.push_back(ns); });
+  WorkBudget::spend(steps_per_object * names.size());
+  return names;
+}
+
+std::vector<const Role*> RbacStore::roles_in(std::string_view ns) const {
+  std::vector<const Role*> roles;
+  append(&scope(ns).roles, roles);
+  return roles;
+}
+
+}  // namespace portcullis

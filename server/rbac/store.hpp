@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "portcullis/rbac.hpp"
+#include "rbac/persistent_map.hpp"
+
+namespace portcullis {
+
+/// A role or a binding that owns its text.
+struct StoredObject {
+  std::shared_ptr<const Role> role{};
+  std::shared_ptr<const Binding> binding{};
+
+  explicit operator bool() const { return role || binding; }
+  [[nodiscard]] const Metadata& meta() const { return role ? role->meta : binding->meta; }
+  [[nodiscard]] ObjectRef ref() const { return role ? role->ref() : binding->ref(); }
+  [[nodiscard]] Object view() const { return {.role = role.get(), .binding = binding.get()}; }
+};
+
+/// Roles and bindings, indexed so that no look-up grows with the cluster. It is a value: a copy
+/// costs nothing, and one change costs in proportion to that object alone.
+class RbacStore final : public Rbac {
+ public:
+  void put(const StoredObject& object);
+  void erase(const ObjectRef& ref);
+  /// Makes `objects` the only ones of `kind` in `ns`, or in any namespace if that is not given.
+  void replace(Kind kind, std::optional<std::string_view> ns,
+               std::span<const StoredObject> objects);
+  /// Fills in aggregated ClusterRoles as their controller would. Files have no controller.
+  void aggregate();
+
+  /// Empty if there is no such object.
+  [[nodiscard]] StoredObject find(const ObjectRef& ref) const;
+  /// The objects of `kind` in `ns`, or in any namespace if that is not given.
+  [[nodiscard]] std::vector<StoredObject> list(Kind kind,
+                                               std::optional<std::string_view> ns = {}) const;
+
+  [[nodiscard]] const Role* role(const ObjectRef& ref) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
+                                                        std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
+  [[nodiscard]] std::vector<const Role*> aggregators() const override;
+  [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+  [[nodiscard]] std::vector<std::string_view> namespaces() const override;
+  [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override;
+  [[nodiscard]] bool authorizes(const User& /*user*/, const Access& /*access*/) const override {
+    return false;
+  }
+  void rely_on(const ObjectRef& /*object*/) const override {}
+
+ private:
+  /// From a key to the objects that have it. The objects are owned by the Scope that lists them.
+  template <typename T>
+  using Index = PersistentMap<PersistentMap<const T*>>;
+
+  struct Scope {
+    PersistentMap<std::shared_ptr<const Role>> roles;
+    PersistentMap<std::shared_ptr<const Binding>> bindings;
+    Index<Binding> by_user;
+    Index<Binding> by_group;
+    /// By the name of a role in this scope; a ClusterRole's bindings come from every namespace.
+    Index<Binding> by_role;
+  };
+
+  [[nodiscard]] const Scope& scope(std::string_view ns) const;
+  Scope& edit_scope(std::string_view ns);
+  void index(const Role& role, bool present);
+  void index(const Binding& binding, bool present);
+
+  Scope cluster_;
+  PersistentMap<Scope> namespaces_;
+  Index<Role> cluster_roles_by_label_;
+  PersistentMap<const Role*> aggregators_;
+};
+
+}  // namespace portcullis
