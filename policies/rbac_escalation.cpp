@@ -1,0 +1,172 @@
+// Nobody may grant what they do not hold. This decides it exactly as the API server does, and adds
+// what that leaves out: the smallest missing set, where to add it, and every grantor above.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "built_in.hpp"
+#include "common/chain.hpp"
+#include "common/grants.hpp"
+
+namespace portcullis::policies {
+namespace {
+
+constexpr int forbidden = 403;
+constexpr int not_found = 404;
+
+constexpr std::array<std::string_view, 1> any{"*"};
+constexpr std::array<Rule, 2> full_authority{{{.api_groups = any, .resources = any, .verbs = any},
+                                              {.non_resource_urls = any, .verbs = any}}};
+
+/// The write as the API server's check sees it.
+struct Grant {
+  Rules rules;
+  /// Empty where each rule has a field of its own.
+  std::string_view field;
+  /// The permission that waives the check.
+  Access waiver;
+};
+
+class RbacEscalation final : public Policy {
+ public:
+  explicit RbacEscalation(const Settings& settings)
+      : delegations_(settings), strict_(settings["strict"].boolean(false)) {}
+
+  void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
+    const User& user = *review.user;
+    if (contains(user.groups, "system:masters")) {
+      return;
+    }
+    const Permissions held =
+        stored_permissions(holdings(facts.installed_rbac, user, review.target.ns));
+    if (!review.authorized) {
+      check_may_write(review, held, findings);
+    }
+    const Binding* const binding = review.object.binding;
+    const Role* const role =
+        binding == nullptr ? review.object.role : facts.rbac.role(binding->role);
+    const Grant grant = binding == nullptr ? role_grant(review) : binding_grant(*binding, role);
+    if ((role != nullptr && held.covers(grant.rules)) || changes_only_lifecycle(review)) {
+      return;
+    }
+    const bool waived = is_waived(review, facts, held, grant.waiver);
+    if (role == nullptr) {
+      if (!waived) {
+        findings.push_back(missing_role(*binding, facts.live));
+      }
+    } else if (waived) {
+      findings.push_back(excess(user, held, grant));
+    } else {
+      findings.push_back(refusal(review, facts, grant));
+    }
+  }
+
+ private:
+  static Grant role_grant(const Review& review) {
+    const Role& role = *review.object.role;
+    const Access escalate{"escalate", review.target};
+    // An aggregate can come to hold anything, so touching one takes every permission there is.
+    if (!role.aggregates.empty() || (review.old && !review.old.role->aggregates.empty())) {
+      return {full_authority, "aggregationRule", escalate};
+    }
+    return {role.rules, "", escalate};
+  }
+
+  static Grant binding_grant(const Binding& binding, const Role* role) {
+    return {role == nullptr ? Rules() : role->rules,
+            "roleRef",
+            {"bind", {binding.role.kind, binding.meta.ns, binding.role.name}}};
+  }
+
+  static bool is_waived(const Review& review, const Facts& facts, const Permissions& held,
+                        const Access& waiver) {
+    // A POST is authorized without the name and a creating PUT with it, yet both arrive as CREATE.
+    std::vector<Access> forms{waiver};
+    if (review.operation == Operation::Create && is_role(review.target.kind)) {
+      forms.push_back({waiver.verb, {waiver.object.kind, waiver.object.ns, ""}});
+    }
+    return std::ranges::any_of(forms, [&](const Access& form) { return allows(held, form); }) ||
+           facts.installed_rbac.authorizes(*review.user, waiver);
+  }
+
+  static void check_may_write(const Review& review, const Permissions& held, Findings& findings) {
+    const std::string_view verb = review.old ? "patch" : "create";
+    if (!allows(held, {verb, review.target})) {
+      findings.push_back({.severity = Severity::Warn,
+                          .message = fmt::format(
+                              "RBAC does not let {} {} {}{}", printable(review.user->name), verb,
+                              info(review.target.kind).resource, in_scope(review.target.ns))});
+    }
+  }
+
+  static Finding missing_role(const Binding& binding, bool certain) {
+    return {.severity = certain ? Severity::Deny : Severity::Warn,
+            .field = "roleRef",
+            .message = fmt::format("{} not found; binding a role before it exists takes the bind "
+                                   "permission on it",
+                                   describe(binding.role)),
+            .fixes = {{"Create the role first"}},
+            .api_server_status = certain ? not_found : 0};
+  }
+
+  [[nodiscard]] Finding excess(const User& user, const Permissions& held,
+                               const Grant& grant) const {
+    // The API server lets this through, so the cost of listing it must not be what stops it.
+    constexpr std::size_t most_listed = 200;
+    const Portion beyond =
+        shortfall(held, grant.rules.first(std::min(grant.rules.size(), most_listed)));
+    return {.severity = strict_ ? Severity::Deny : Severity::Warn,
+            .field = grant.field.empty() ? beyond.field : std::string(grant.field),
+            .message = fmt::format("{} can grant this only through {}, as it does not hold {}",
+                                   printable(user.name), grant.waiver.verb,
+                                   beyond ? describe(beyond.rules) : "all of it"),
+            .fixes = {{"Grant only what the requester holds, or add the rest to its own role",
+                       to_yaml(beyond.rules)}}};
+  }
+
+  [[nodiscard]] Finding refusal(const Review& review, const Facts& facts,
+                                const Grant& grant) const {
+    const std::string user = printable(review.user->name);
+    if (grant.field == "aggregationRule") {
+      const Rule escalate{.api_groups = {&rbac_group, 1},
+                          .resources = {&info(Kind::ClusterRole).resource, 1},
+                          .verbs = {&grant.waiver.verb, 1}};
+      return {
+          .field = "aggregationRule",
+          .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: "
+                                 "it must have cluster-admin privileges to use the "
+                                 "aggregationRule",
+                                 user),
+          .fixes = {{"Have an administrator write this role, or give the requester this rule",
+                     to_yaml({&escalate, 1})}},
+          .api_server_status = forbidden};
+    }
+    const Chain chain =
+        delegations_.trace(facts.installed_rbac, *review.user, review.target.ns, grant.rules);
+    return {
+        .field = grant.field.empty() ? chain.front().field : std::string(grant.field),
+        .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: {}",
+                               user, describe(chain.front().missing)),
+        .fixes = {repair(chain)},
+        .chain = to_links(chain),
+        .api_server_status = forbidden};
+  }
+
+  Delegations delegations_;
+  bool strict_;
+};
+
+}  // namespace
+
+PolicyDefinition rbac_escalation() {
+  return {.name = "rbac-escalation",
+          .summary =
+              "Denies a role or binding that grants what the requester does not hold. Warns "
+              "when a grant passes only through escalate or bind.",
+          .kinds = rbac_kinds,
+          .needs = {Need::Requester, Need::ClusterRbac},
+          .predicts_api_server = true,
+          .make = make_policy<RbacEscalation>};
+}
+
+}  // namespace portcullis::policies

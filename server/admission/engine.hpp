@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "admission/exemption.hpp"
+#include "portcullis/platform.hpp"
+#include "portcullis/policy.hpp"
+#include "settings/settings_tree.hpp"
+
+namespace portcullis {
+
+/// From the strictest.
+enum class Mode : std::uint8_t { Enforce, Warn, Audit, Off };
+std::string_view to_string(Mode mode);
+
+struct ActivePolicy {
+  PolicyDefinition definition;
+  /// Its place in the list of policies, which no reload changes.
+  std::size_t index;
+  Mode mode;
+  std::unique_ptr<Policy> policy;
+  std::vector<Exemption> exemptions{};
+};
+
+/// The policies as one configuration sets them up. Immutable, and shared by all threads.
+class Engine {
+ public:
+  /// Adds the tables and defaults that the constructor expects beneath the administrator's files.
+  static void add_defaults(SettingsTree& tree, std::span<const PolicyDefinition> definitions);
+
+  Engine(const Settings& root, std::span<const PolicyDefinition> definitions);
+
+  [[nodiscard]] std::span<const ActivePolicy> policies() const { return policies_; }
+  [[nodiscard]] const PlatformTable& platforms() const { return platforms_; }
+
+ private:
+  PlatformTable platforms_;
+  std::vector<ActivePolicy> policies_;
+};
+
+}  // namespace portcullis

@@ -1,0 +1,294 @@
+#include "admission/object_decoder.hpp"
+
+#include <fmt/format.h>
+
+#include "base/json_element.hpp"
+#include "portcullis/finding.hpp"
+#include "rbac/rule_fields.hpp"
+
+namespace portcullis {
+namespace {
+
+std::string_view type_name(Json value) {
+  static constexpr std::array<std::string_view, 6> names{"null",     "a boolean", "a number",
+                                                         "a string", "a list",    "an object"};
+  return names.at(static_cast<std::size_t>(value.type()));
+}
+
+template <typename View>
+struct Owned {
+  std::vector<std::byte> block;
+  std::optional<View> view;
+};
+
+/// Decodes twice: once to learn the size, and again into a block of that size.
+template <typename View, typename Decode>
+std::shared_ptr<const View> own(const Decode& decode) {
+  Arena trial;
+  decode(ObjectDecoder(trial, ObjectDecoder::Text::Copy));
+  const auto owned = std::make_shared<Owned<View>>();
+  owned->block.resize(std::max(trial.used(), sizeof(void*)));
+  Arena exact(owned->block);
+  return {owned, &owned->view.emplace(decode(ObjectDecoder(exact, ObjectDecoder::Text::Copy)))};
+}
+
+}  // namespace
+
+FieldError FieldError::within(const std::string& parent) const {
+  const std::string_view problem = trim(std::string_view(what()).substr(field_size_));
+  const std::string_view dot = field().empty() || field().starts_with('[') ? "" : ".";
+  return {fmt::format("{}{}{}", parent, dot, field()), std::string(problem)};
+}
+
+void ObjectDecoder::expect_null(Element value, std::string_view expected) {
+  if (!value.is_null()) {
+    throw FieldError("", fmt::format("must be {}, not {}", expected, type_name(to_json(value))));
+  }
+}
+
+template <typename T, typename Decode>
+std::span<T> ObjectDecoder::list(Element array, const Decode& decode) {
+  simdjson::dom::array items;
+  if (array.get(items) != simdjson::SUCCESS) {
+    expect_null(array, "a list");
+    return {};
+  }
+  const std::span<T> decoded = arena_->array<T>(items.size());
+  std::size_t index = 0;
+  try {
+    for (const Element item : items) {
+      // The parser's count stops at 2^24.
+      if (index == decoded.size()) {
+        throw TooLarge("a list has more entries than the limit");
+      }
+      decoded[index] = decode(item);
+      ++index;
+    }
+  } catch (const FieldError& error) {
+    throw error.within(indexed("", index));
+  }
+  return decoded;
+}
+
+std::string_view ObjectDecoder::text(Element value) {
+  std::string_view text;
+  if (value.get(text) != simdjson::SUCCESS) {
+    expect_null(value, "a string");
+  }
+  return keep(text);
+}
+
+Names ObjectDecoder::names(Element array) {
+  return list<std::string_view>(array, [this](Element item) { return text(item); });
+}
+
+Labels ObjectDecoder::labels(Element object) {
+  const auto members = to_json(object).members();
+  const auto labels = arena_->array<Label>(members.size());
+  auto next = labels.begin();
+  each_member(object, [&](auto key, Element value) { *next++ = {keep(key), text(value)}; });
+  return labels;
+}
+
+Metadata ObjectDecoder::metadata(Element object, const ObjectRef& ref) {
+  return {.ns = keep(ref.ns),
+          .name = keep(ref.name),
+          .resource_version = keep(to_json(object).at("metadata.resourceVersion").text())};
+}
+
+Rule ObjectDecoder::rule(Element object, std::size_t index, std::vector<UnknownField>& unknown) {
+  Rule rule;
+  each_member(object, [&](std::string_view key, Element value) {
+    const auto* const field = std::ranges::find(rule_fields, key, &RuleField::key);
+    if (field != rule_fields.end()) {
+      rule.*field->names = names(value);
+    } else if (constexpr std::size_t most = 64; unknown.size() < most) {
+      unknown.push_back({index, keep(key)});
+    }
+  });
+  return rule;
+}
+
+Requirement ObjectDecoder::requirement(Element object) {
+  static constexpr std::array<std::string_view, 4> operators{"In", "NotIn", "Exists",
+                                                             "DoesNotExist"};
+  Requirement requirement;
+  std::string_view op;
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "key") {
+      requirement.key = text(value);
+    } else if (key == "operator") {
+      op = text(value);
+    } else if (key == "values") {
+      requirement.values = names(value);
+    }
+  });
+  const auto* const found = std::ranges::find(operators, op);
+  if (found == operators.end()) {
+    throw InvalidObject(
+        fmt::format("aggregationRule has the unknown operator \"{}\"", printable(op)));
+  }
+  requirement.op = static_cast<Requirement::Operator>(found - operators.begin());
+  return requirement;
+}
+
+Selector ObjectDecoder::selector(Element object) {
+  Labels equalities;
+  Selector expressions;
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "matchLabels") {
+      equalities = labels(value);
+    } else if (key == "matchExpressions") {
+      expressions = list<Requirement>(value, [this](Element item) { return requirement(item); });
+    }
+  });
+  const auto all = arena_->array<Requirement>(equalities.size() + expressions.size());
+  const auto rest = std::ranges::transform(equalities, all.begin(), [](const Label& label) {
+    return Requirement{.key = label.key, .values = {&label.value, 1}};
+  });
+  std::ranges::copy(expressions, rest.out);
+  return all;
+}
+
+Role ObjectDecoder::role(Element object, const ObjectRef& ref) {
+  Role role{.meta = metadata(object, ref)};
+  std::vector<UnknownField> unknown;
+  const bool cluster_wide = ref.kind == Kind::ClusterRole;
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "rules") {
+      std::size_t index = 0;
+      role.rules = list<Rule>(value, [&](Element item) { return rule(item, index++, unknown); });
+    } else if (cluster_wide && key == "metadata") {
+      each_member(value, [&](std::string_view inner, Element member) {
+        role.labels = inner == "labels" ? labels(member) : role.labels;
+      });
+    } else if (cluster_wide && key == "aggregationRule") {
+      each_member(value, [&](std::string_view inner, Element member) {
+        if (inner == "clusterRoleSelectors") {
+          role.aggregates = list<Selector>(member, [&](Element item) { return selector(item); });
+        }
+      });
+    }
+  });
+  const auto unknown_fields = arena_->array<UnknownField>(unknown.size());
+  std::ranges::copy(unknown, unknown_fields.begin());
+  role.unknown_fields = unknown_fields;
+  return role;
+}
+
+Subject ObjectDecoder::subject(Element object, std::string_view binding_ns) {
+  ObjectDecoder borrowing(*arena_, Text::Borrow);
+  std::string_view kind;
+  std::string_view name;
+  std::string_view ns;
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "kind") {
+      kind = borrowing.text(value);
+    } else if (key == "name") {
+      name = borrowing.text(value);
+    } else if (key == "namespace") {
+      ns = borrowing.text(value);
+    }
+  });
+  if (kind == "ServiceAccount") {
+    return {.name = arena_->copy(fmt::format("{}{}:{}", service_account_prefix,
+                                             ns.empty() ? binding_ns : ns, name))};
+  }
+  if (kind != "User" && kind != "Group") {
+    throw InvalidObject(fmt::format(
+        "a subject's kind must be User, Group or ServiceAccount, not \"{}\"", printable(kind)));
+  }
+  return {.is_group = kind == "Group", .name = keep(name)};
+}
+
+ObjectRef ObjectDecoder::role_ref(Element object, std::string_view binding_ns) {
+  std::string_view kind;
+  std::string_view name;
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "kind") {
+      kind = text(value);
+    } else if (key == "name") {
+      name = text(value);
+    }
+  });
+  if (kind == "ClusterRole") {
+    return {Kind::ClusterRole, "", name};
+  }
+  return {kind == "Role" && !binding_ns.empty() ? Kind::Role : Kind::Other, binding_ns, name};
+}
+
+Binding ObjectDecoder::binding(Element object, const ObjectRef& ref) {
+  Binding binding{.meta = metadata(object, ref)};
+  each_member(object, [&](std::string_view key, Element value) {
+    if (key == "roleRef") {
+      binding.role = role_ref(value, binding.meta.ns);
+    } else if (key == "subjects") {
+      binding.subjects = list<Subject>(value, [&](Element item) { return subject(item, ref.ns); });
+    }
+  });
+  if (binding.role.kind == Kind::Other || binding.role.name.empty()) {
+    throw InvalidObject(ref.ns.empty() ? "roleRef must name a ClusterRole"
+                                       : "roleRef must name a Role or a ClusterRole");
+  }
+  return binding;
+}
+
+User ObjectDecoder::user(Element info) {
+  User user;
+  each_member(info, [&](std::string_view key, Element value) {
+    if (key == "username") {
+      user.name = text(value);
+    } else if (key == "groups") {
+      user.groups = names(value);
+    } else if (key == "uid") {
+      user.uid = text(value);
+    } else if (key == "extra") {
+      user.extra = to_json(value);
+    }
+  });
+  return user;
+}
+
+Kind kind_of(Json object) {
+  std::string_view api_version = object["apiVersion"].text();
+  return kind_of(take_until(api_version, '/'), object["kind"].text());
+}
+
+ObjectRef identify(Json object, const ObjectRef& fallback) {
+  Arena unused;
+  ObjectDecoder decoder(unused, ObjectDecoder::Text::Borrow);
+  ObjectRef ref{.kind = fallback.kind};
+  std::string_view name_prefix;
+  ObjectDecoder::each_member(to_element(object), [&](std::string_view outer, auto metadata) {
+    if (outer != "metadata") {
+      return;
+    }
+    ObjectDecoder::each_member(metadata, [&](std::string_view key, auto value) {
+      if (key == "name") {
+        ref.name = decoder.text(value);
+      } else if (key == "namespace") {
+        ref.ns = decoder.text(value);
+      } else if (key == "generateName") {
+        name_prefix = decoder.text(value);
+      }
+    });
+  });
+  const auto either = [](std::string_view a, std::string_view b) { return a.empty() ? b : a; };
+  ref.name = either(ref.name, either(fallback.name, name_prefix));
+  ref.ns = info(ref.kind).namespaced ? either(ref.ns, either(fallback.ns, "default")) : "";
+  return ref;
+}
+
+StoredObject decode_stored(Json object, const ObjectRef& fallback) {
+  if (object.type() != Json::Type::Object) {
+    throw FieldError("", "must be an object");
+  }
+  const ObjectRef ref = identify(object, fallback);
+  const auto element = to_element(object);
+  if (is_role(ref.kind)) {
+    return {.role = own<Role>([&](ObjectDecoder with) { return with.role(element, ref); })};
+  }
+  return {.binding = own<Binding>([&](ObjectDecoder with) { return with.binding(element, ref); })};
+}
+
+}  // namespace portcullis

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <string>
+#include <string_view>
+
+#include "admission/decode.hpp"
+
+namespace portcullis {
+
+/// Turns parsed JSON into typed views. As in Kubernetes, null is any type's empty value.
+class ObjectDecoder {
+ public:
+  using Element = simdjson::dom::element;
+  enum class Text : bool { Borrow, Copy };
+
+  ObjectDecoder(Arena& arena, Text text) : arena_(&arena), text_(text) {}
+
+  Role role(Element object, const ObjectRef& ref);
+  Binding binding(Element object, const ObjectRef& ref);
+  User user(Element info);
+
+  std::string_view text(Element value);
+
+  /// Calls `visit(key, value)` for each member, and names the member in any FieldError.
+  template <typename Visit>
+  static void each_member(Element object, const Visit& visit) {
+    simdjson::dom::object members;
+    if (object.get(members) != simdjson::SUCCESS) {
+      expect_null(object, "an object");
+      return;
+    }
+    for (const auto [key, value] : members) {
+      try {
+        visit(key, value);
+      } catch (const FieldError& error) {
+        throw error.within(printable(key));
+      }
+    }
+  }
+
+ private:
+  static void expect_null(Element value, std::string_view expected);
+
+  template <typename T, typename Decode>
+  std::span<T> list(Element array, const Decode& decode);
+
+  std::string_view keep(std::string_view text) {
+    return text_ == Text::Copy ? arena_->copy(text) : text;
+  }
+  Names names(Element array);
+  Labels labels(Element object);
+  Metadata metadata(Element object, const ObjectRef& ref);
+  Rule rule(Element object, std::size_t index, std::vector<UnknownField>& unknown);
+  Requirement requirement(Element object);
+  Selector selector(Element object);
+  Subject subject(Element object, std::string_view binding_ns);
+  ObjectRef role_ref(Element object, std::string_view binding_ns);
+
+  Arena* arena_;
+  Text text_;
+};
+
+}  // namespace portcullis

@@ -1,0 +1,164 @@
+#include "admission/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <boost/json/monotonic_resource.hpp>
+
+#include "base/json_writer.hpp"
+
+namespace portcullis {
+namespace {
+
+constexpr std::size_t max_message_bytes = std::size_t{16} * 1024;
+constexpr std::size_t max_line_bytes = 2048;
+// Past 4,096 in all, the API server cuts every warning to 256. Other webhooks need room too.
+constexpr std::size_t max_warnings_bytes = 3500;
+constexpr std::size_t max_warning_bytes = 1024;
+constexpr std::size_t max_annotation_bytes = 512;
+
+constexpr int forbidden = 403;
+constexpr int not_found = 404;
+
+std::vector<const Ruling*> with_action(const Verdict& verdict, Action action) {
+  std::vector<const Ruling*> rulings;
+  for (const Ruling& ruling : verdict.rulings) {
+    if (ruling.action == action) {
+      rulings.push_back(&ruling);
+    }
+  }
+  return rulings;
+}
+
+std::string the_rest(std::size_t count, std::string_view noun) {
+  return fmt::format("... and {}; `portcullis check` lists them all", count_of(count, noun));
+}
+
+/// Cuts between lines, so that what is left of a snippet can still be pasted.
+std::string shortened(std::string text) {
+  constexpr std::size_t limit = max_message_bytes / 2;
+  if (text.size() > limit) {
+    const std::size_t next_rule = text.rfind("\n  - ", limit);
+    text.resize(next_rule == std::string::npos ? text.find('\n') : next_rule);
+    text += "\n  # ... and more; `portcullis check` prints the whole fix";
+  }
+  return text;
+}
+
+/// A fix that several findings share is printed once, after the last of them.
+std::string denial_message(const std::vector<const Ruling*>& denials) {
+  std::vector<std::string> parts;
+  std::size_t bytes = 0;
+  std::size_t shown = 0;
+  for (; shown < denials.size() && bytes < max_message_bytes; ++shown) {
+    bytes += parts.emplace_back(headline(*denials[shown])).size();
+    for (const Fix& fix : denials[shown]->finding.fixes) {
+      std::string text = shortened(to_text(fix, "  "));
+      bytes += std::erase(parts, text) == 0 ? text.size() : 0;
+      parts.push_back(std::move(text));
+    }
+  }
+  if (shown < denials.size()) {
+    parts.push_back(the_rest(denials.size() - shown, "more finding"));
+  }
+  return fmt::to_string(fmt::join(parts, "\n"));
+}
+
+/// The API server drops a warning that has a line break.
+std::string warning_line(const Ruling& ruling) {
+  std::string line = headline(ruling);
+  if (!ruling.finding.fixes.empty()) {
+    line += '.';
+    for (std::string_view advice = ruling.finding.fixes.front().advice; !advice.empty();) {
+      line.append(" ").append(trim(take_until(advice, '\n')));
+    }
+  }
+  return printable(line, max_warning_bytes);
+}
+
+void add_warnings(json::object& response, const std::vector<const Ruling*>& warnings) {
+  json::array& lines = response["warnings"].emplace_array();
+  std::size_t bytes = 0;
+  for (const Ruling* warning : warnings) {
+    const std::string line = warning_line(*warning);
+    bytes += line.size();
+    if (bytes > max_warnings_bytes) {
+      lines.emplace_back(the_rest(warnings.size() - lines.size(), "more warning"));
+      break;
+    }
+    lines.emplace_back(line);
+  }
+}
+
+void add_status(json::object& response, const std::vector<const Ruling*>& denials) {
+  // Clients that retry when a binding's role is not there yet look for the API server's own code.
+  const bool missing = std::ranges::all_of(
+      denials, [](const Ruling* denial) { return denial->finding.api_server_status == not_found; });
+  response["status"] = {{"code", missing ? not_found : forbidden},
+                        {"reason", missing ? "NotFound" : "Forbidden"},
+                        {"message", denial_message(denials)}};
+}
+
+/// One for each policy: its gravest finding.
+void add_annotations(json::object& response, const Verdict& verdict) {
+  json::object& annotations = response["auditAnnotations"].emplace_object();
+  for (const Action action : {Action::Deny, Action::Warn, Action::Audit, Action::Exempt}) {
+    for (const Ruling& ruling : verdict.rulings) {
+      if (ruling.action != action || annotations.contains(ruling.policy->definition.name)) {
+        continue;
+      }
+      const std::string& text =
+          ruling.exemption == nullptr ? ruling.finding.message : ruling.exemption->reason;
+      annotations[ruling.policy->definition.name] =
+          fmt::format("{}: {}", to_string(action), printable(text, max_annotation_bytes));
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Action action) {
+  static constexpr std::array<std::string_view, 4> names{"deny", "warn", "audit", "exempt"};
+  return names.at(static_cast<std::size_t>(action));
+}
+
+std::string headline(const Ruling& ruling) {
+  const Finding& finding = ruling.finding;
+  return fmt::format("[{}] {}{}{}", ruling.policy->definition.name, printable(finding.field),
+                     finding.field.empty() ? "" : ": ", printable(finding.message, max_line_bytes));
+}
+
+std::string to_text(const Fix& fix, std::string_view indent) {
+  std::string text;
+  for (std::string_view lines : {std::string_view(fix.advice), std::string_view(fix.snippet)}) {
+    while (!lines.empty()) {
+      text.append(text.empty() ? "" : "\n").append(indent);
+      text += printable(take_until(lines, '\n'), std::string::npos);
+    }
+  }
+  return text;
+}
+
+std::string render_response(Json request, const Verdict& verdict) {
+  std::array<unsigned char, 4096> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  json::monotonic_resource memory(buffer.data(), buffer.size());
+  json::object review(3, &memory);
+  review["apiVersion"] = request["apiVersion"].text();
+  review["kind"] = "AdmissionReview";
+  json::object& response = review["response"].emplace_object();
+  response["uid"] = request["request"]["uid"].text();
+  const auto denials = with_action(verdict, Action::Deny);
+  response["allowed"] = denials.empty();
+  if (!denials.empty()) {
+    add_status(response, denials);
+  }
+  if (const auto warnings = with_action(verdict, Action::Warn); !warnings.empty()) {
+    add_warnings(response, warnings);
+  }
+  if (!verdict.rulings.empty()) {
+    add_annotations(response, verdict);
+  }
+  return json::serialize(review);
+}
+
+}  // namespace portcullis

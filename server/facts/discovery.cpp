@@ -1,0 +1,66 @@
+#include "portcullis/discovery.hpp"
+
+#include <algorithm>
+
+#include "base/json_document.hpp"
+#include "embedded/built_in_resources.hpp"
+
+namespace portcullis {
+namespace {
+
+void add_once(std::vector<std::string>& names, std::string_view name) {
+  if (!name.empty() && std::ranges::find(names, name) == names.end()) {
+    names.emplace_back(name);
+  }
+}
+
+void add_aliases(ApiResource& resource, Json singular, Json kind, Json short_names) {
+  add_once(resource.aliases, singular.text());
+  add_once(resource.aliases, lowercase(kind.text()));
+  for (const Json name : short_names.items()) {
+    add_once(resource.aliases, name.text());
+  }
+}
+
+}  // namespace
+
+const Discovery& Discovery::built_in() {
+  static const Discovery table = [] {
+    Discovery read;
+    read.add_listing(JsonDocument(std::string(embedded::built_in_resources)).root());
+    return read;
+  }();
+  return table;
+}
+
+void Discovery::add_listing(Json listing) {
+  for (const Json item : listing["items"].items()) {
+    ApiGroup& group = groups_[std::string(item.at("metadata.name").text())];
+    for (const Json version : item["versions"].items()) {
+      group.stale = group.stale || version["freshness"].text() == "Stale";
+      for (const Json entry : version["resources"].items()) {
+        ApiResource& resource = group.resources[std::string(entry["resource"].text())];
+        resource.namespaced = entry["scope"].text() != "Cluster";
+        add_aliases(resource, entry["singularResource"], entry.at("responseKind.kind"),
+                    entry["shortNames"]);
+        for (const Json subresource : entry["subresources"].items()) {
+          add_once(resource.subresources, subresource["subresource"].text());
+        }
+      }
+    }
+  }
+}
+
+void Discovery::add_definition(Json definition) {
+  ApiResource& resource = add_resource(definition.at("metadata.name").text());
+  const Json names = definition.at("spec.names");
+  resource.namespaced = definition.at("spec.scope").text() != "Cluster";
+  add_aliases(resource, names["singular"], names["kind"], names["shortNames"]);
+}
+
+ApiResource& Discovery::add_resource(std::string_view qualified_name) {
+  const std::string_view plural = take_until(qualified_name, '.');
+  return groups_[std::string(qualified_name)].resources[std::string(plural)];
+}
+
+}  // namespace portcullis
