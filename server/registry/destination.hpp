@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "net/url.hpp"
+
+// An image's name is a tenant's text, and so is every redirect and token realm that it leads to.
+namespace portcullis {
+
+/// Whether a numeric address reaches this machine, its link or a cloud's metadata service.
+bool is_local_address(const std::string& address);
+
+/// Throws NetworkError unless `url` may be contacted. Returns the addresses that were checked, in
+/// the form of HttpRequest::pinned_addresses.
+std::string check_destination(const Url& url, std::span<const std::string> allowed_hosts);
+
+}  // namespace portcullis
