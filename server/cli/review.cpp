@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "admission/decode.hpp"
+#include "base/crypto.hpp"
+#include "base/json_writer.hpp"
+#include "cli/commands.hpp"
+
+namespace portcullis::cli {
+namespace {
+
+/// The file's one object, or its one object of a kind that Portcullis judges.
+Manifest read_one(const std::string& path, const CommonOptions& common) {
+  std::vector<Manifest> found;
+  read_manifests({&path, 1}, common.default_ns(), [&](const Manifest& manifest) {
+    if (manifest.json["kind"] || manifest.kind != Kind::Other) {
+      identify(manifest.json, manifest.fallback());
+      found.push_back(manifest);
+    }
+  });
+  const std::size_t total = found.size();
+  if (total > 1) {
+    std::erase_if(found, [](const Manifest& manifest) { return manifest.kind == Kind::Other; });
+  }
+  if (found.size() != 1) {
+    throw InputError(fmt::format(
+        "{}: a review holds one object, and this has {}; `portcullis check` takes any number",
+        printable(path), total));
+  }
+  return found.front();
+}
+
+std::string random_uuid() {
+  const std::string hex = random_hex(16);
+  return fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(13, 3),
+                     hex.substr(17, 3), hex.substr(20));
+}
+
+json::value as_sent(const Manifest& manifest, std::string_view ns) {
+  json::value object = editable(manifest.json);
+  if (json::value* metadata = object.as_object().if_contains("metadata");
+      metadata != nullptr && metadata->is_object() && !ns.empty()) {
+    metadata->as_object()["namespace"] = ns;
+  }
+  return object;
+}
+
+}  // namespace
+
+int review(const CommonOptions& common, const std::string& file, const std::string& old_file,
+           const Requester& requester) {
+  const Manifest manifest = read_one(file, common);
+  const ObjectRef target = identify(manifest.json, manifest.fallback());
+  const KindInfo& known = info(manifest.kind);
+  const std::string_view api_version = manifest.json["apiVersion"].text();
+  const std::size_t slash = api_version.find('/');
+  const std::string_view other_group =
+      slash == std::string_view::npos ? "" : api_version.substr(0, slash);
+  const bool is_other = manifest.kind == Kind::Other;
+  const std::string_view group = is_other ? other_group : known.group;
+  const std::string_view version =
+      api_version.empty() ? known.version : api_version.substr(slash + 1);
+
+  const bool as_administrator = requester.user.empty();
+  const NamedUser named(
+      as_administrator ? "kubernetes-admin" : requester.user,
+      as_administrator ? std::vector<std::string>{"system:masters"} : requester.groups);
+  const json::object request{
+      {"uid", random_uuid()},
+      {"kind", json::object{{"group", group},
+                            {"version", version},
+                            {"kind", is_other ? std::string_view(manifest.type) : known.name}}},
+      {"resource",
+       json::object{{"group", group}, {"version", version}, {"resource", known.resource}}},
+      {"namespace", target.ns},
+      {"name", target.name},
+      {"operation", to_string(old_file.empty() ? Operation::Create : Operation::Update)},
+      {"userInfo",
+       json::object{{"username", named.user().name}, {"groups", to_array(named.user().groups)}}},
+      {"object", as_sent(manifest, target.ns)},
+      {"oldObject",
+       old_file.empty() ? json::value() : as_sent(read_one(old_file, common), target.ns)},
+      {"dryRun", false}};
+  print(json::serialize(json::object{{"apiVersion", "admission.k8s.io/v1"},
+                                     {"kind", "AdmissionReview"},
+                                     {"request", request}}) +
+        "\n");
+  return nothing_denied;
+}
+
+}  // namespace portcullis::cli

@@ -1,0 +1,189 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "cli/periodic_audit.hpp"
+#include "cli/process.hpp"
+#include "cli/reloader.hpp"
+#include "cluster/file_cluster.hpp"
+#include "cluster/live_cluster.hpp"
+#include "http/server.hpp"
+#include "http/status_pages.hpp"
+#include "http/webhook.hpp"
+#include "report/policy_status.hpp"
+
+namespace portcullis::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto poll_interval = 500ms;
+constexpr int polls_between_trims = 10;
+constexpr std::size_t most_connections = 2048;
+constexpr std::size_t most_status_connections = 64;
+/// For watches, registries and files, which must work however many callers there are.
+constexpr std::size_t reserved_descriptors = 256;
+
+std::vector<std::string> read_tokens(const TextFile& file) {
+  std::vector<std::string> tokens;
+  for (std::string_view lines = file.text; !lines.empty();) {
+    if (const std::string_view token = trim(take_until(lines, '\n')); !token.empty()) {
+      tokens.emplace_back(token);
+    }
+  }
+  if (tokens.empty()) {
+    throw InputError(fmt::format("{}: the file holds no token", printable(file.name)));
+  }
+  return tokens;
+}
+
+std::unique_ptr<Cluster> open_cluster(const CommonOptions& common) {
+  if (!common.state.empty()) {
+    return FileCluster::read(common.state, common.default_ns());
+  }
+  auto cluster = std::make_unique<LiveCluster>(find_api_access(common));
+  cluster->follow();
+  return cluster;
+}
+
+/// The parts that change when their files do.
+class Reloaded {
+ public:
+  Reloaded(const CommonOptions& common, const ServeOptions& options) {
+    reloaders_.emplace_back(
+        Reloadable::Certificate,
+        [&options] {
+          Reloader::Files files{read_text(options.tls_cert), read_text(options.tls_key)};
+          if (!options.client_ca.empty()) {
+            files.push_back(read_text(options.client_ca));
+          }
+          return files;
+        },
+        [this](const Reloader::Files& files) {
+          tls.set(std::make_shared<const TlsContext>(
+              files[0], files[1], files.size() > 2 ? std::optional(files[2]) : std::nullopt));
+        });
+    if (!options.token_file.empty()) {
+      reloaders_.emplace_back(
+          Reloadable::Token, [&options] { return Reloader::Files{read_text(options.token_file)}; },
+          [this](const Reloader::Files& files) {
+            tokens.set(std::make_shared<const std::vector<std::string>>(read_tokens(files[0])));
+          });
+    }
+    reloaders_.emplace_back(
+        Reloadable::Configuration, [this, &common] { return configuration_files(common); },
+        [this, &common](const Reloader::Files& files) {
+          // All but the last: see configuration_files.
+          configuration = Configuration::load(common, std::span(files).first(files.size() - 1));
+          engine.set({configuration, &configuration->engine});
+        });
+  }
+
+  void poll(Metrics& metrics) {
+    for (Reloader& reloader : reloaders_) {
+      reloader.poll(metrics);
+    }
+  }
+
+  Published<TlsContext> tls;
+  Published<std::vector<std::string>> tokens;
+  Published<Engine> engine;
+  std::shared_ptr<const Configuration> configuration;
+
+ private:
+  /// The fragments, and last the registry CA that they name, so that a change to it reloads too.
+  [[nodiscard]] Reloader::Files configuration_files(const CommonOptions& common) const {
+    Reloader::Files files = read_fragments(common);
+    TextFile ca;
+    try {
+      if (configuration && !configuration->registries.ca_file.empty()) {
+        ca = read_text(configuration->registries.ca_file);
+      }
+    } catch (const InputError&) {
+      ca = {};  // Loading reports it, unless the fragments no longer name it.
+    }
+    files.push_back({"registries.caFile", "=" + ca.text});
+    return files;
+  }
+
+  std::vector<Reloader> reloaders_;
+};
+
+}  // namespace
+
+int serve(const CommonOptions& common, const ServeOptions& options) {
+  tune_allocator();
+  const Signals signals;
+  const log::Session logging;
+  const std::size_t descriptors = raise_descriptor_limit();
+
+  Metrics metrics(common.policies);
+  Reloaded files(common, options);
+  const std::unique_ptr<Cluster> cluster = open_cluster(common);
+  ImageResolver images(*cluster, files.configuration->registries, metrics.image_observer());
+  const Webhook::Parts parts{files.engine, files.tokens, *cluster, images, metrics};
+  release_free_memory();
+
+  Webhook webhook(parts);
+  Server server(
+      {.address = options.listen,
+       .threads = options.threads == 0 ? usable_cpus() : options.threads,
+       .max_connections = std::min(most_connections,
+                                   descriptors - std::min(reserved_descriptors, descriptors / 2)),
+       .tls = &files.tls},
+      webhook);
+
+  std::atomic<bool> stopping = false;
+  const auto unready_reason = [&]() -> std::string_view {
+    if (stopping) {
+      return "shutting down";
+    }
+    return cluster->synced() ? "" : "the cluster's RBAC has not been read yet";
+  };
+  const auto scrape = [&] {
+    return metrics.scrape({.engine = *files.engine.get(),
+                           .ready = unready_reason().empty(),
+                           .cache_age = cluster->staleness(),
+                           .certificate_expiry = files.tls.get()->expiry(),
+                           .connections = server.connections(),
+                           .cached_images = images.cache_size()});
+  };
+  const auto policies = [&] {
+    const auto engine = files.engine.get();
+    return policies_as_json(*engine, Judge{*engine, *cluster->snapshot(), images}.met_needs(true));
+  };
+  StatusPages pages({scrape, policies, unready_reason});
+  const Server status_server(
+      {.address = options.metrics_listen, .max_connections = most_status_connections}, pages);
+
+  std::jthread auditor;
+  if (options.audit_interval > 0s) {
+    auditor = std::jthread(audit_periodically, parts, options.audit_interval);
+  }
+  log::write(log::Level::Info, "serving",
+             {{"version", PORTCULLIS_VERSION},
+              {"listen", server.address()},
+              {"metricsListen", status_server.address()}});
+
+  int signal = 0;
+  for (int polls = 1; (signal = signals.wait_for(poll_interval)) == 0; ++polls) {
+    files.poll(metrics);
+    images.configure(files.configuration->registries);
+    if (polls % polls_between_trims == 0) {
+      release_free_memory();
+    }
+  }
+
+  // Endpoints take a moment to drop an unready pod, and callers keep coming until they have.
+  stopping = true;
+  server.drain();
+  auditor.request_stop();
+  log::write(log::Level::Info, "shutting down");
+  if (signal == SIGTERM) {
+    static_cast<void>(signals.wait_for(options.shutdown_delay));
+  }
+  return nothing_denied;
+}
+
+}  // namespace portcullis::cli
