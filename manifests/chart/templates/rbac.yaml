@@ -1,0 +1,49 @@
+{{- $name := include "portcullis.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "portcullis.metadata" (list . "" .Release.Namespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "portcullis.metadata" (list . "" "") }}
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, clusterroles, rolebindings, clusterrolebindings]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedclusters]
+    verbs: [list]
+  {{- if or (.Capabilities.APIVersions.Has "config.openshift.io/v1") (eq (dig "platform" "" .Values.config) "openshift") }}
+  - apiGroups: [config.openshift.io]
+    resources: [imagedigestmirrorsets]
+    verbs: [list]
+  {{- end }}
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "portcullis.metadata" (list . "" "") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects: [{kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ $name }}}]
+{{- range .Values.pullSecretNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "portcullis.metadata" (list $ "-pull-secrets" .) }}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "portcullis.metadata" (list $ "-pull-secrets" .) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-pull-secrets}
+subjects: [{kind: ServiceAccount, namespace: {{ quote $.Release.Namespace }}, name: {{ $name }}}]
+{{- end }}

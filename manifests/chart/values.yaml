@@ -1,0 +1,81 @@
+image:
+  # What the Dockerfile builds; push it where the cluster can pull it.
+  repository: localhost/portcullis
+  # Empty for the chart's appVersion. A digest wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Portcullis's configuration. Changes are loaded without a restart.
+config:
+  policies:
+    # About a third of popular charts carry OpenShift rules. Audit first, then enforce.
+    platform-rules:
+      mode: warn
+
+# Caps every policy at warn, and makes every webhook fail open.
+emergency: false
+
+# The namespaces in which HostedClusters' pull secrets may be read.
+pullSecretNamespaces: []
+# PEM certificates to trust for registries, besides the system's.
+caBundle: ""
+# For registries only; the API server is always reached directly.
+proxy:
+  httpsProxy: ""
+  noProxy: ""
+
+certificates:
+  # keeper (needs nothing else), cert-manager or openshift.
+  source: keeper
+  lifetime: 8760h
+  # For cert-manager. Empty for a CA of the chart's own.
+  issuerRef: {}
+
+# Who may call the TLS port.
+token:
+  enabled: true
+  # Change this to replace the token, with no failed call.
+  generation: 1
+# PEM. If set, the API server must present a client certificate from it.
+clientCA: ""
+networkPolicy:
+  enabled: false
+  apiServerCIDRs: []
+
+webhook:
+  # Names the whole chain when the API server is about to refuse an escalation.
+  preflight: true
+  timeoutSeconds: 5
+  # Leaves time for a registry.
+  hostedClusterTimeoutSeconds: 10
+  port: 443
+  # For a server outside the cluster: its base URL, and its CA in base64.
+  url: ""
+  caBundle: ""
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  labels: {}
+
+replicas: 2
+threads: 2
+auditInterval: 1m
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+keeperResources:
+  requests: {cpu: 5m, memory: 24Mi}
+  limits: {memory: 64Mi}
+# Empty for a high PriorityClass of the chart's own.
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
