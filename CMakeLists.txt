@@ -20,6 +20,15 @@ include(cmake/Libraries.cmake)
 
 add_compile_definitions(PORTCULLIS_VERSION="${PROJECT_VERSION}")
 
+if(PORTCULLIS_FUZZERS)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 add_subdirectory(server)
 add_subdirectory(policies)
 include(cmake/Package.cmake)
+
+if(PORTCULLIS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

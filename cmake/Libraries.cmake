@@ -1,6 +1,8 @@
 function(portcullis_strict target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor -Wimplicit-fallthrough
+    # Clang blames libstdc++ 12's stable_sort for using a deprecated part of itself.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
     $<$<BOOL:${PORTCULLIS_WERROR}>:-Werror>)
 endfunction()
 

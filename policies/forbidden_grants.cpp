@@ -31,7 +31,7 @@ struct Prohibition {
             .field = std::move(found.field),
             .message = std::move(message),
             .fixes = {{advice}},
-            .violation = {std::move(keys), std::move(found.rules)}};
+            .violation = Violation{std::move(keys), std::move(found.rules)}};
   }
 
   static constexpr std::size_t longest_advice = 1024;

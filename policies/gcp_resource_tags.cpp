@@ -67,7 +67,7 @@ class TagCheck {
     findings_.push_back({.field = std::string(field),
                          .message = std::move(message),
                          .fixes = {{std::move(advice)}},
-                         .violation = {{std::move(key)}}});
+                         .violation = Violation{{std::move(key)}}});
   }
 
   bool has_type(std::string_view field, Json value, Json::Type type, std::string_view type_name) {

@@ -104,7 +104,7 @@ Finding exposure(Severity severity, Portion found, std::string message, std::str
           .field = std::move(found.field),
           .message = std::move(message),
           .fixes = {{std::move(advice)}},
-          .violation = {std::move(keys), std::move(found.rules)}};
+          .violation = Violation{std::move(keys), std::move(found.rules)}};
 }
 
 class RbacExposure final : public Policy {
@@ -208,12 +208,12 @@ class RbacExposure final : public Policy {
         findings.push_back(exposure(
             severity, std::move(found), std::move(message),
             fmt::format("Move these permissions to a role that is not aggregated into {}", stock),
-            {std::string(stock)}));
+            // Kubernetes aggregates view into edit, so a move from one to the other adds nothing.
+            {std::string(stock), "edit"}));
       }
     };
     const Role& role = *reached.front();
-    const bool in_view = ends_up_in("view", reached, cluster);
-    if (in_view) {
+    if (ends_up_in("view", reached, cluster)) {
       const Portion found = granted(role, cluster, unsafe_for_readers, everyone_has_);
       std::array<Portion, 2> by_severity{{{.field = found.field}, {.field = found.field}}};
       // Merging may have put a resource and its subresource in one rule.
@@ -229,10 +229,7 @@ class RbacExposure final : public Policy {
         part.rules = compact(part.rules);
         report(severity, std::move(part), "view");
       }
-    }
-    // Kubernetes aggregates view into edit, so a role that moves from one to the other adds
-    // nothing.
-    if (in_view || ends_up_in("edit", reached, cluster)) {
+    } else if (ends_up_in("edit", reached, cluster)) {
       report(Severity::Deny, granted(role, cluster, unsafe_for_editors, editors_have_), "edit");
     }
   }

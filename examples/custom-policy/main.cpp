@@ -17,7 +17,7 @@ class GroupsOnly final : public Policy {
                             .message = printable(subjects[i].name) + " is a person",
                             .fixes = {{"Bind their team's group instead"}},
                             // With a key, a person who was already bound does not block updates.
-                            .violation = {{std::string(subjects[i].name)}}});
+                            .violation = Violation{{std::string(subjects[i].name)}}});
       }
     }
   }

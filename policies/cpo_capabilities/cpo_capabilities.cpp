@@ -178,7 +178,7 @@ class CpoCapabilities final : public Policy {
             .message = fmt::format("{}: {} lacks the label {}", capability.message,
                                    choice.describe(image), capability.label),
             .fixes = {choices("Use", capability)},
-            .violation = {{capability.label}}};
+            .violation = Violation{{capability.label}}};
   }
 
   /// Unknown is not absent. Only a creation is refused, because only then is it not too late.

@@ -54,7 +54,7 @@ class DeadRules final : public Policy {
                           .field = indexed("rules", rule),
                           .message = slip->problem,
                           .fixes = {{std::move(slip->advice)}},
-                          .violation = {{slip->problem}}});
+                          .violation = Violation{{slip->problem}}});
     };
     for (const UnknownField& field : role.unknown_fields) {
       report(field.rule, unknown_field(field.key));

@@ -39,7 +39,7 @@ class PlatformRules final : public Policy {
                             .message = fmt::format("{}, and this cluster ({}) does not serve it",
                                                    problem, facts.platform.title()),
                             .fixes = {std::move(fix), exemption(review.target)},
-                            .violation = {{"foreign"}, RuleList({&part, 1})}});
+                            .violation = Violation{{"foreign"}, RuleList({&part, 1})}});
       };
       for (const std::string_view& group : rule.api_groups) {
         if (const Platform* owner = group.empty() ? nullptr : facts.platform.foreign_owner(group)) {

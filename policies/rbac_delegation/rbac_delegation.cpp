@@ -67,7 +67,7 @@ class RbacDelegation final : public Policy {
       if (!step->missing.empty()) {
         finding.message += fmt::format("{}{} lacks {}", std::exchange(separator, ", and "),
                                        printable(step->user), describe(step->missing));
-        finding.violation = {{step->user}, step->missing};
+        finding.violation = Violation{{step->user}, step->missing};
       }
     }
     finding.fixes = {repair(chain)};

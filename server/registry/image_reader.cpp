@@ -162,7 +162,8 @@ struct Search {
 Reading read_image(const ImageQuery& query, const Keyring& keyring,
                    const std::vector<Mirror>& mirrors, const Repository::Connection& connection,
                    const Trace& trace) {
-  Reading reading{.facts = {.image = query.is_release ? "" : query.image}, .immutable = true};
+  Reading reading{.facts = ImageFacts{.image = query.is_release ? "" : query.image},
+                  .immutable = true};
   ImageFacts& facts = reading.facts;
   Search search{keyring, mirrors, connection, trace, reading};
   try {

@@ -83,7 +83,7 @@ int Repository::get_with_retries(const Url& url, const std::string& authorizatio
                   authorization.empty() ? "" : "Authorization: " + authorization},
       .deadline = connection_.deadline,
       .patience = patience,
-      .tls = {.ca = connection_.settings.ca, .with_system_roots = true},
+      .tls = ClientTls{.ca = connection_.settings.ca, .with_system_roots = true},
       .pinned_addresses = check_destination(url, connection_.settings.allowed_hosts)};
   Clock::duration pause = first_pause;
   for (int attempt = 1;; ++attempt, pause *= 2) {

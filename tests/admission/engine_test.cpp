@@ -1,0 +1,163 @@
+#include <catch2/catch.hpp>
+
+#include "base/json_document.hpp"
+#include "policies/scenario.hpp"
+
+namespace portcullis::test {
+namespace {
+
+using Catch::Contains;
+
+const std::string routes = rule("route.openshift.io", "routes", "get");
+
+Scenario foreign_rule(const std::string& config = "") {
+  return {.config = "platform: kubernetes\n" + config, .object = role("a/r", routes)};
+}
+
+TEST_CASE("modes") {
+  CHECK(foreign_rule().actions() == "deny");
+  CHECK(foreign_rule("policies: {platform-rules: {mode: warn}}").actions() == "warn");
+  CHECK(foreign_rule("policies: {platform-rules: {mode: audit}}").actions() == "audit");
+  CHECK(foreign_rule("policies: {platform-rules: {mode: off}}").actions().empty());
+  CHECK(foreign_rule("policies: {platform-rules: {mode: false}}").actions().empty());
+  CHECK(foreign_rule("maxMode: warn").actions() == "warn");
+  CHECK_THAT(foreign_rule("maxMode: audit").response(),
+             Contains("audit: the API group") && !Contains("warnings"));
+}
+
+TEST_CASE("an exemption needs all of its lists to match, and expires") {
+  const auto with = [](const std::string& fields) {
+    return foreign_rule("exemptions: [{policy: platform-rules, reason: r, " + fields + "}]");
+  };
+  CHECK(with("names: ['r*'], namespaces: [a], kinds: [Role], users: [admin], groups: ['system:m*']")
+            .actions() == "exempt");
+  CHECK(with("names: [r], namespaces: [b]").actions() == "deny");
+  CHECK(with("names: [r], expires: 2999-01-01").actions() == "exempt");
+  CHECK_THAT(with("names: [r], expires: 2020-01-01").findings(),
+             Contains("deny") && Contains("expired at 2020"));
+}
+
+TEST_CASE("a mistake in the configuration is named, with its line") {
+  const auto [config, message] = GENERATE(table<std::string, std::string>({
+      {"polices: {}", R"(config.yaml:2: unknown key "polices"; did you mean "policies"?)"},
+      {"policies:\n  dead-rule: {}",
+       R"(config.yaml:3: policies: unknown key "dead-rule"; did you mean "dead-rules"?)"},
+      {"policies: {dead-rules: {mode: wran}}", R"(unknown value "wran"; did you mean "warn"?)"},
+      {"policies: {rbac-escalation: {strict: maybe}}", "strict: must be true or false"},
+      {"policies: {rbac-delegation: {links: 1}}", "links: must be a list"},
+      {"exemptions: [{policy: dead-rules, reason: r, name: [x]}]", R"(did you mean "names"?)"},
+      {"exemptions: [{policy: dead-rules, names: [x]}]", R"("reason" is required)"},
+      {"exemptions: [{policy: dead-rules, reason: r, names: []}]", "the list is empty"},
+      {"exemptions: [{policy: dead-rules, reason: r, names: [x], expires: soon}]",
+       "must be a date"},
+      {"platform: gke", R"(config.yaml:2: the key "platform" is given twice)"},
+      {"---\nplatform: gke", "config.yaml:3: platform: conflicts with the value at config.yaml:1"},
+  }));
+  CHECK_THROWS_WITH(foreign_rule(config).actions(), Contains(message));
+}
+
+TEST_CASE("only new violations deny") {
+  Scenario update = foreign_rule();
+  update.old = role("a/r", rule("", "pods", "get") + routes);
+  CHECK_THAT(update.findings(), Contains("warn rules[0]") && Contains("it was so before"));
+  update.object = role("a/r", rule("route.openshift.io", "routes", "get list"));
+  CHECK(update.actions() == "deny");
+  std::swap(update.object, update.old);
+  CHECK(update.actions() == "warn");
+}
+
+TEST_CASE("the control plane is never blocked, and a reconciler only on its own platform") {
+  Scenario write{
+      .config = "platform: gke", .object = role("a/r", routes), .user = "system:apiserver"};
+  CHECK(write.actions().empty());
+  write.user = "system:addon-manager";
+  CHECK(write.actions().empty());
+  write.config = "platform: eks";
+  CHECK(write.actions() == "deny deny");
+}
+
+struct Broken final : Policy {
+  void evaluate(const Review& /*review*/, const Facts& /*facts*/,
+                Findings& /*findings*/) const override {
+    throw std::runtime_error("boom\n");
+  }
+};
+
+TEST_CASE("a policy that fails denies in its own name") {
+  Scenario write{
+      .object = role("a/r", routes),
+      .policies = {
+          {.name = "broken", .summary = "", .kinds = role_kinds, .make = make_policy<Broken>}}};
+  CHECK_THAT(write.response(),
+             Contains(R"("allowed":false)") && Contains(R"([broken] the policy failed: boom\\n)"));
+  write.config = "policies: {broken: {mode: warn}}";
+  CHECK(write.actions() == "warn");
+  write.config = "";
+  write.old = write.object;
+  CHECK(write.actions() == "warn");
+}
+
+/// An API server that knows more than the cache, or does not answer.
+struct FakeServer final : Confirmer {
+  std::vector<std::string> objects;
+  bool answers = true;
+  std::vector<RbacRead> reads;
+
+  bool confirm(const Questions& questions, Confirmed& confirmed, Deadline /*deadline*/) override {
+    for (const RbacRead& read : questions.reads) {
+      reads.push_back(read);
+      for (const std::string& text : objects) {
+        const StoredObject object = stored(text);
+        if (object.ref().kind == read.kind &&
+            (read.name.empty() || read.name == object.ref().name)) {
+          confirmed.snapshot.rbac.put(object);
+        }
+      }
+    }
+    return answers;
+  }
+};
+
+TEST_CASE("no denial comes from a stale cache") {
+  const std::string pods = rule("", "pods", "get");
+  FakeServer server;
+  const Scenario write{
+      .object = role("a/r", pods), .user = "ann", .live = true, .confirmer = &server};
+  SECTION("the API server agrees") { CHECK(write.actions() == "deny"); }
+  SECTION("it has a binding, and then a role, that the cache lacks") {
+    server.objects = {binding("a/b", "reader", user("ann")), role("reader", pods)};
+    CHECK(write.actions().empty());
+    CHECK(server.reads == std::vector<RbacRead>{{Kind::RoleBinding, "a"},
+                                                {Kind::ClusterRoleBinding},
+                                                {Kind::ClusterRole, "", "reader"}});
+  }
+  SECTION("it does not answer") {
+    server.answers = false;
+    CHECK_THAT(write.findings(), Contains("warn") && Contains("did not confirm"));
+  }
+  SECTION("a role that the cache lacks does not slip past its binding") {
+    server.objects = {role("new", rule("", "secrets", "get"))};
+    CHECK(Scenario{.object = binding("b", "new", group("system:authenticated")),
+                   .live = true,
+                   .confirmer = &server}
+              .actions() == "deny");
+  }
+}
+
+TEST_CASE("a long answer stays within what the API server keeps") {
+  Scenario write = foreign_rule();
+  std::string rules;
+  for (int i = 0; i < 500; ++i) {
+    rules += routes + rule("", "pod" + std::to_string(i), "get");
+  }
+  write.object = role("a/r\x1b[2J", rules);
+  const JsonDocument answer(write.response());
+  const std::string message(answer.root().at("response.status.message").text());
+  CHECK(message.size() < 20'000);
+  CHECK_THAT(message, Contains("more findings") && !Contains("\x1b"));
+  CHECK(answer.root().at("response.warnings").serialize().size() < 4096);
+  CHECK_THAT(answer.root().at("response.warnings").serialize(), Contains("more warnings"));
+}
+
+}  // namespace
+}  // namespace portcullis::test

@@ -1,0 +1,78 @@
+#include "base/yaml.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "base/json_document.hpp"
+
+namespace portcullis {
+namespace {
+
+using Catch::Contains;
+
+std::string as_json(const std::string& text) {
+  std::string documents;
+  yaml::parse(text, "f.yaml",
+              [&](yaml::Node&& node) { documents += yaml::to_json(yaml::Node(std::move(node))); });
+  return documents;
+}
+
+TEST_CASE("scalars are typed as kubectl types them") {
+  CHECK(as_json("[off, 'off', y, ~, 12, 0x10, 1.2.3, !!str 5, 2030-01-01, -, 1_000]") ==
+        R"([false,"off",true,null,12,16,"1.2.3","5","2030-01-01","-",1000])");
+}
+
+TEST_CASE("aliases, merge keys, repeated keys and empty documents") {
+  CHECK(as_json("a: &x {k: 1, l: 2}\nb: {l: 3, <<: [*x, {m: 4, k: 5}]}") ==
+        R"({"a":{"k":1,"l":2},"b":{"l":3,"k":1,"m":4}})");
+  CHECK(as_json("a: 1\na: 2") == R"({"a":2})");
+  CHECK(as_json("---\n# nothing\n---\na: 1\n---\n") == R"({"a":1})");
+}
+
+TEST_CASE("errors name the file, line and cause") {
+  CHECK_THROWS_WITH(as_json("a: 1\nb: 'open"), Contains("f.yaml:2: YAML syntax error"));
+  CHECK_THROWS_WITH(as_json("a: 1\nb: *x"), Contains("f.yaml:2: the alias *x"));
+  CHECK_THROWS_WITH(as_json("a: 1\nname: {{ .Values.name }}"),
+                    Contains("f.yaml:2: this is an unrendered Helm"));
+  CHECK_THROWS_WITH(as_json("{{- if .Values.rbac }}\na: 1\n{{- end }}"),
+                    Contains("f.yaml:1: this is an unrendered Helm"));
+  CHECK_THROWS_WITH(as_json("a: 1\nb: caf\xe9 au lait\n"), Contains("f.yaml:2: not UTF-8"));
+  CHECK_THROWS_WITH(as_json(std::string(100000, '[')), Contains("nested too deeply"));
+}
+
+TEST_CASE("an alias bomb is refused") {
+  std::string bomb = "- &a [x, x]\n";
+  for (char name = 'b'; name <= 'z'; ++name) {
+    const std::string earlier{'*', static_cast<char>(name - 1), ','};
+    bomb.append("- &")
+        .append(1, name)
+        .append(" [")
+        .append(earlier)
+        .append(earlier)
+        .append(earlier)
+        .append("]\n");
+  }
+  CHECK_THROWS_WITH(as_json(bomb), Contains("aliases expand past the limit"));
+}
+
+TEST_CASE("a path leads to its lines") {
+  yaml::parse("rules:\n- a: 1\n- a: 2\n  b: |\n    text\nz: 1\n", "f", [](yaml::Node&& parsed) {
+    const yaml::Node node = std::move(parsed);
+    CHECK(node.nearest_to("rules[1]").line == 3);
+    CHECK(node.nearest_to("rules[1]").last_line == 5);
+    CHECK(node.nearest_to("rules[7].a").line == 1);
+  });
+}
+
+TEST_CASE("JSON") {
+  CHECK(split_json_stream("{\"a\":1}\n{\"b\":\"}\"}").size() == 2);
+  CHECK(split_json_stream("{a: 1}").empty());
+  CHECK(split_json_stream("{\"a\":1} {\"b\"").empty());
+  CHECK(JsonDocument(R"({"a":[1],"b":null,"c":"x"})").root() ==
+        JsonDocument(R"({"c":"x","a":[1]})").root());
+  CHECK_FALSE(JsonDocument("[1,2]").root() == JsonDocument("[2,1]").root());
+  CHECK_THROWS_WITH(JsonDocument(std::string(200, '[') + std::string(200, ']')),
+                    Contains("too deeply"));
+}
+
+}  // namespace
+}  // namespace portcullis

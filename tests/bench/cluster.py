@@ -1,0 +1,142 @@
+"""With a real API server: large clusters, a busy watch, and what a write costs."""
+
+import base64
+import contextlib
+import http.client
+import os
+import random
+import statistics
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.control_plane import ControlPlane
+from harness.objects import RBAC, namespace, role
+from harness.processes import portcullis, wait_until
+from harness.webhook import Webhook
+
+from . import workload
+from .load import CLIENT_CPU, ON_SERVER_CPU, SERVER_CPU, compact, header, measure, row
+from .reviews import opa, url
+
+ADMISSION = "admissionregistration.k8s.io/v1"
+
+
+def store(cluster: ControlPlane, objects: list[dict]) -> None:
+    """Straight into etcd, from where the API server serves them. Its own API would take minutes."""
+    def put(item: dict) -> dict:
+        metadata = {**item["metadata"], "uid": str(uuid.uuid4())}
+        key = "/".join(filter(None, [f"/registry/{item['kind'].lower()}s", metadata.get("namespace"), metadata["name"]]))
+        return {"requestPut": {"key": base64.b64encode(key.encode()).decode(),
+                               "value": base64.b64encode(compact({**item, "metadata": metadata}).encode()).decode()}}
+
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", cluster.etcd_port)) as etcd:
+        for first in range(0, len(objects), 100):
+            etcd.request("POST", "/v3/kv/txn", compact({"success": [put(each) for each in objects[first:first + 100]]}))
+            reply = etcd.getresponse()
+            body = reply.read()
+            assert reply.status == 200, body
+
+
+@contextlib.contextmanager
+def churning(cluster: ControlPlane, roles: list[dict]) -> Iterator[None]:
+    """Rewrites 500 roles a second, and prints the rate that it reached."""
+    stop, start, chance = threading.Event(), time.monotonic(), random.Random(5)
+    changes = 0
+
+    def rewrite() -> None:
+        nonlocal changes
+        while changes < 100_000 and not stop.wait(max(0.0, start + changes / 500 - time.monotonic())):
+            store(cluster, chance.sample(roles, 5))
+            changes += 5
+
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        writer.join()
+        assert changes / (time.monotonic() - start) > 475, "the writer fell behind"
+
+
+def at_scale(folder: Path) -> None:
+    header("Roles + bindings", "Ready, s", "Memory, MiB", "CPU, µs", "p99, µs", "p99 at 500 changes/s, µs",
+           "Live `audit`, s")
+    for roles in (40, 10_000, 100_000):
+        state = workload.cluster_state(roles)
+        with ControlPlane(folder / str(roles)) as cluster:
+            cluster.stop_api_server()
+            store(cluster, state)
+            cluster.start_api_server()
+            start = time.monotonic()
+            with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, launcher=ON_SERVER_CPU) as ours:
+                ready = time.monotonic() - start
+                wait_until(lambda: ours.metric("audit_timestamp_seconds"))
+                bodies = workload.small(roles // 10, 5000)
+                quiet = measure(ours, url(ours), bodies)
+                with churning(cluster, [each for each in state if each["kind"] == "Role"]):
+                    busy = measure(ours, url(ours), bodies)
+                memory = ours.memory_mib()
+            start = time.monotonic()
+            assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
+            row(f"{roles:,} + {roles * 13 // 10:,}", f"{ready:.2f}", memory, quiet.cpu_us, quiet.p99_us, busy.p99_us,
+                f"{time.monotonic() - start:.2f}")
+
+
+def through_the_api_server(folder: Path) -> None:
+    os.sched_setaffinity(0, {SERVER_CPU, CLIENT_CPU})
+    with ControlPlane(folder / "cluster") as cluster:
+        cluster.create(*(namespace(f"tenant-{i}") for i in range(4)), *workload.cluster_state(40))
+        with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig) as ours, opa(folder, ours.tls) as theirs:
+            for process in (ours, theirs):
+                subprocess.run(["taskset", "-apc", f"{SERVER_CPU},{CLIENT_CPU}", str(process.child.pid)],
+                               check=True, capture_output=True)
+            compare_admission(cluster, ours, url(theirs, "/"))
+    os.sched_setaffinity(0, {CLIENT_CPU})
+
+
+def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
+    shipped = cluster.register(ours)
+    for each in shipped:
+        cluster.delete(each)
+    [validating] = [each for each in shipped if each["kind"].startswith("Validating")]
+    hook = validating["webhooks"][0]
+    bare = {key: value for key, value in hook.items() if key != "matchConditions"}
+    to_opa = {"clientConfig": {**hook["clientConfig"], "url": opa_url}}
+    policy = [
+        {"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicy", "metadata": {"name": "p"}, "spec": {
+            "matchConstraints": {"resourceRules": hook["rules"]}, "validations": [{
+                "expression": "object.rules.all(r, r.apiGroups.all(g, g != 'route.openshift.io'))"}]}},
+        {"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicyBinding", "metadata": {"name": "p"},
+         "spec": {"policyName": "p", "validationActions": ["Deny"]}}]
+    setups: dict[str, list[dict]] = {
+        "No webhook": [],
+        "Portcullis, both registrations": shipped,
+        "Portcullis, `/validate` alone": [validating],
+        "Portcullis, one webhook with no `matchConditions`": [{**validating, "webhooks": [bare]}],
+        "OPA, one webhook with no `matchConditions`": [{**validating, "webhooks": [{**bare, **to_opa}]}],
+        "OPA, one webhook with Portcullis's `matchConditions`": [{**validating, "webhooks": [{**hook, **to_opa}]}],
+        "ValidatingAdmissionPolicy, platform rule alone": policy,
+    }
+    foreign = role("tenant-0/foreign", {"apiGroups": ["route.openshift.io"], "resources": ["routes"], "verbs": ["get"]})
+    times: dict[str, list[float]] = {title: [] for title in setups}
+    for _ in range(3):
+        for title, objects in setups.items():
+            cluster.create(*objects)
+            wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
+            for each in workload.small_roles(count=1500):
+                start = time.perf_counter()
+                status, body, _ = cluster.post(each, "?dryRun=All", user=workload.OPERATOR)
+                times[title].append((time.perf_counter() - start) * 1e6)
+                assert status == 201 and body["apiVersion"].startswith(RBAC), body
+            for each in objects:
+                cluster.delete(each)
+            wait_until(lambda: cluster.post(foreign, "?dryRun=All")[0] == 201)
+    header("Dry-run write of a 5-rule Role", "Median, µs", "Added, µs", "Mean added, µs")
+    for title, samples in times.items():
+        row(title, round(statistics.median(samples)),
+            *(round(average(samples) - average(times["No webhook"])) for average in (statistics.median, statistics.mean)))

@@ -1,0 +1,57 @@
+"""Loads a server with wrk, each on a core of its own."""
+
+import json
+import os
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.processes import Process, program, run
+
+SERVER_CPU, CLIENT_CPU = sorted(os.sched_getaffinity(0))[:2]
+ON_SERVER_CPU = ("taskset", "-c", str(SERVER_CPU))
+SECONDS = int(os.environ.get("BENCH_SECONDS", "3"))
+ROUNDS = 3
+ALLOWED, DENIED = '"allowed":true', '"allowed":false'
+
+
+@dataclass
+class Cost:
+    cpu_us: float
+    p99_us: float
+
+
+def cpu_seconds(process: Process) -> float:
+    fields = Path(f"/proc/{process.child.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def compact(item: object) -> str:
+    return json.dumps(item, separators=(",", ":"))
+
+
+def measure(server: Process, url: str, bodies: list[dict], expected: str = ALLOWED, connections: int = 16,
+            keep_alive: bool = True) -> Cost:
+    """The median of several runs. Every answer must contain `expected`. With no bodies it sends GETs."""
+    lines = server.log_file.with_name("bodies")
+    lines.write_text("\n".join(map(compact, bodies)) + "\n")
+    costs = []
+    for _ in range(ROUNDS):
+        before = cpu_seconds(server)
+        output = run("nice", "-n", "-10", program("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s",
+                     "-s", Path(__file__).with_name("load.lua"), url, "--", lines, expected,
+                     "keep-alive" if keep_alive else "close").stdout
+        requests, wrong, p99 = map(int, output.rpartition("result")[2].split())
+        assert requests > 0 and wrong == 0, output
+        costs.append(Cost((cpu_seconds(server) - before) * 1e6 / requests, p99))
+    return Cost(statistics.median(each.cpu_us for each in costs), statistics.median(each.p99_us for each in costs))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(f"{each:,.1f}" if isinstance(each, float) else str(each) for each in cells) + " |",
+          flush=True)
+
+
+def header(*titles: str) -> None:
+    row(*titles)
+    print("|---" * len(titles) + "|")

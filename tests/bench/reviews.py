@@ -1,0 +1,88 @@
+"""Server CPU for each review, beside OPA and the floor."""
+
+import copy
+import socket
+from pathlib import Path
+
+from harness.objects import RBAC, TAGS_LABEL, binding, hosted_cluster, load_all, review, role
+from harness.processes import BUILD, Process, data, free_port, program
+from harness.webhook import Webhook
+
+from . import workload
+from .load import ALLOWED, DENIED, ON_SERVER_CPU, compact, header, measure, row
+
+
+class Peer(Process):
+    """Another server on the server's core. `{}` in an argument stands for its address."""
+
+    def __init__(self, folder: Path, *arguments: object):
+        self.port = free_port()
+        address = f"127.0.0.1:{self.port}"
+        super().__init__([*ON_SERVER_CPU, *(str(each).replace("{}", address) for each in arguments)],
+                         folder / f"{self.port}.log")
+        self.await_ready(self.listens)
+
+    def listens(self) -> bool:
+        with socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+
+def opa(folder: Path, tls: Path) -> Peer:
+    grants: dict[str, dict] = {}
+    for rule in workload.HELD:
+        for resource in rule["resources"]:
+            grants.setdefault(rule["apiGroups"][0], {})[resource] = dict.fromkeys(rule["verbs"], True)
+    (folder / "data.json").write_text(compact({"grants": {f"user:{workload.OPERATOR}": {"*": grants}},
+                                               "absent": {"route.openshift.io": True}}))
+    return Peer(folder, program("opa"), "run", "--server", "--skip-version-check", "--addr={}", "--log-level=error",
+                f"--tls-cert-file={tls / 'tls.crt'}", f"--tls-private-key-file={tls / 'tls.key'}",
+                data("../bench/baseline.rego"), folder / "data.json")
+
+
+def serve(folder: Path, state: list[dict], **config: object) -> Webhook:
+    return Webhook(folder, "--threads=1", config={"platform": "kubernetes", **config}, launcher=ON_SERVER_CPU,
+                   state=load_all(data("corpus/kubernetes-bootstrap.yaml")) + state)
+
+
+def url(server: Webhook | Peer, path: str = "/validate") -> str:
+    return f"https://127.0.0.1:{server.port}{path}"
+
+
+def against_opa(folder: Path) -> None:
+    with serve(folder, workload.cluster_state(40)) as ours, opa(folder, ours.tls) as theirs, \
+            Peer(folder, BUILD / "tests/floor", "{}", ours.tls / "tls.crt", ours.tls / "tls.key") as floor:
+        header("Review", "Portcullis, µs", "OPA, µs", "Times OPA", "Floor, µs", "Portcullis p99, µs")
+        for title, bodies, verdict in [("5-rule Role", workload.small(), ALLOWED),
+                                       ("100-rule update", workload.large(), ALLOWED),
+                                       ("5-rule Role, denied", workload.escalating(), DENIED)]:
+            mine = measure(ours, url(ours), bodies, verdict)
+            other = measure(theirs, url(theirs, "/"), bodies, verdict)
+            size = sum(len(compact(body)) for body in bodies) / len(bodies) / 1000
+            row(f"{title}, {size:.1f} kB", mine.cpu_us, other.cpu_us, other.cpu_us / mine.cpu_us,
+                measure(floor, url(floor), bodies).cpu_us, mine.p99_us)
+
+
+def other_interfaces(folder: Path) -> None:
+    corpus = [item for path in sorted(data("corpus").glob("*.yaml")) for item in load_all(path)
+              if item["apiVersion"].startswith(RBAC)]
+    known = {"knownImages": [{"image": "release.invalid/a:1", "labels": [TAGS_LABEL]}]}
+    with serve(folder, workload.cluster_state(40), registries=known) as ours:
+        header("Call", "Server CPU, µs", "p99, µs")
+        largest = sorted(corpus, key=lambda item: len(compact(item)))[-5:]
+        bindings = [workload.as_sent(binding(f"tenant-{i % 4}/b{i}", role(f"tenant-{i % 4}/role-{i % 10}"), user="u"))
+                    for i in range(500)]
+        for title, path, bodies, expected in [
+            ("The corpus's roles and bindings", "/validate", [review(item) for item in corpus], '"allowed"'),
+            ("Its five largest, denied to a tenant", "/validate",
+             [workload.as_sent(copy.deepcopy(item)) for item in largest], DENIED),
+            ("RoleBinding", "/validate", bindings, ALLOWED),
+            ("DELETE", "/validate", [workload.as_sent(None, each) for each in workload.small_roles()], ALLOWED),
+            ("HostedCluster", "/validate", [review(hosted_cluster("release.invalid/a:1"))], ALLOWED),
+            ("`/preflight`", "/preflight", workload.small(), ALLOWED),
+        ]:
+            cost = measure(ours, url(ours, path), bodies, expected)
+            row(title, cost.cpu_us, cost.p99_us)
+        cost = measure(ours, url(ours), workload.small(), keep_alive=False, connections=4)
+        row("A new TLS connection and one review", cost.cpu_us, cost.p99_us)
+        cost = measure(ours, f"http://127.0.0.1:{ours.metrics_port}/metrics", [], "portcullis_", connections=1)
+        row("`/metrics`", cost.cpu_us, cost.p99_us)

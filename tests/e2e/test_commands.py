@@ -1,0 +1,187 @@
+"""check, audit, explain and review, with no cluster."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from harness.objects import RBAC, binding, load_all, role, rule
+from harness.processes import BINARY, EXAMPLES, ROOT, data, portcullis, run
+
+SCC_ROLE = (EXAMPLES / "manifests/scc-role.yaml").read_text()
+PODS = rule("", "pods", "get")
+
+
+def check(*arguments, stdin=""):
+    done = portcullis("check", "--format=json", "--platform=kubernetes", *arguments, stdin=stdin)
+    assert done.returncode != 2, done.stderr
+    return json.loads(done.stdout)
+
+
+def denials(report):
+    return [finding for finding in report["findings"] if finding["action"] == "deny"]
+
+
+def write(path, *objects):
+    path.write_text(yaml.dump_all(objects))
+    return path
+
+
+def test_every_command_has_an_example():
+    assert re.fullmatch(r"portcullis \d+\.\d+\.\d+\n", portcullis("--version").stdout)
+    overview = portcullis("--help").stdout
+    commands = re.findall(r"^  (\w+) ", overview.partition("Subcommands:")[2].partition("Examples:")[0], re.M)
+    assert len(commands) == 8
+    for command in commands:
+        assert f"portcullis {command}" in portcullis(command, "--help").stdout.partition("Example:")[2]
+    assert portcullis("chek").returncode == portcullis().returncode == 2
+
+
+def test_one_check_reports_both_short_links(tmp_path):
+    for path in data("hypershift/chain").iterdir():
+        text = path.read_text()
+        (tmp_path / path.name).write_text(text if path.name > "3" else text.replace("configmaps/finalizers, ", ""))
+    [finding] = denials(check(tmp_path))
+    assert "1. ClusterRole hypershift-operator\n  2. Role clusters-example/control-plane-operator" in finding["fix"]
+    assert portcullis("check", tmp_path).stdout.count("✗ lacks * on configmaps/finalizers") == 2
+    assert not denials(check(data("hypershift/chain")))
+
+
+def test_the_corpus():
+    for path in data("corpus").glob("*.yaml"):
+        report = check(path)
+        assert report["summary"]["checked"] > 0
+        assert {finding["policy"] for finding in denials(report)} <= {"platform-rules"}
+    assert [finding["line"] for finding in denials(check(data("corpus/nim-operator.yaml")))] == [360, 415, 459, 469]
+    assert not denials(check(data("corpus/nim-operator-pr914.yaml")))
+    assert len(denials(check(data("corpus/opentelemetry-operator.csv.yaml")))) == 3
+
+
+@pytest.mark.parametrize("content", [
+    SCC_ROLE.replace("\n", "\r\n").encode(),
+    SCC_ROLE.encode("utf-8-sig"),
+    SCC_ROLE.replace("\n", "\r\n").encode("utf-16"),
+    b"\xfe\xff" + SCC_ROLE.encode("utf-16-be"),
+    SCC_ROLE.rstrip().encode() + b"  # why\n---\n---\n# nothing\n",
+    SCC_ROLE.replace("verbs: [get]", "<<: &read {verbs: [get]}").replace("verbs: [use]", "<<: *read").encode(),
+], ids=["crlf", "bom", "utf-16", "utf-16-be", "comments", "merge-keys"])
+def test_files_as_people_save_them(tmp_path, content):
+    path = tmp_path / "role.yaml"
+    path.write_text(SCC_ROLE)
+    clean = check(path)
+    path.write_bytes(content)
+    assert check(path) == clean and clean["findings"][0]["line"] == 10
+    assert "10 |   - apiGroups: [security.openshift.io]\n" in portcullis("check", path, "--platform=gke").stdout
+
+
+def test_lists_and_json_streams():
+    item = yaml.safe_load(SCC_ROLE)
+    bare = {key: item[key] for key in ("metadata", "rules")}
+    for text in (yaml.dump({"apiVersion": "v1", "kind": "List", "items": [role("a/r"), item]}),
+                 json.dumps({"apiVersion": f"{RBAC}/v1", "kind": "RoleList", "items": [bare]}, indent="\t"),
+                 json.dumps(role("a/r"), indent=1) + "\n" + json.dumps(item, indent=1)):
+        [finding] = check("-", stdin=text)["findings"]
+        assert "security.openshift.io" in "".join(text.splitlines()[finding["line"] - 1:][:3])
+
+
+@pytest.mark.parametrize("text, cause", [
+    (SCC_ROLE.replace("model-cache", "{{ .Release.Name }}"), "<stdin>:5: this is an unrendered Helm template"),
+    (SCC_ROLE.replace("[get]", "[get"), "<stdin>:10: YAML syntax error"),
+    (SCC_ROLE.replace("[get]", "get"), "<stdin>:9: rules[0].verbs must be a list, not a string"),
+    (SCC_ROLE.replace(f"{RBAC}/", ""), "<stdin>:1: a Role's apiVersion must be"),
+    (SCC_ROLE.replace("kind: Role", "kind: role"), "<stdin>:2: kind must be"),
+    ("", "nothing to check"),
+    ("kind: Pod", "nothing to check"),
+], ids=lambda value: value[:30])
+def test_what_cannot_be_checked_says_why(text, cause):
+    done = portcullis("check", "-", stdin=text)
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+def test_a_policy_that_did_not_run_is_no_pass():
+    done = portcullis("check", "-", stdin=SCC_ROLE + "---\nkind: Pod\n")
+    assert done.returncode == 0
+    for expected in ("[platform-rules] needs a platform (--platform)", "(--as)", "1 of other kinds passed over"):
+        assert expected in done.stdout
+
+
+def test_a_bundle_over_a_cluster(tmp_path):
+    held = role("held", PODS, rule(RBAC, "*", "create patch"))
+    state = write(tmp_path / "state.yaml", held, binding("b", held, group="devs"), yaml.safe_load(SCC_ROLE))
+    assert [each["action"] for each in check("-", "--state", state, stdin=SCC_ROLE)["findings"]] == ["warn"]
+
+    reader, everything = role("a/reader", PODS), role("all", rule("*", "*", "get"))
+    as_ann = ("--state", state, "--as=ann", "--as-group=devs")
+    assert not check(write(tmp_path / "a.yaml", binding("a/b", reader, user="bob"), reader), *as_ann)["findings"]
+    self_granting = write(tmp_path / "b.yaml", everything, binding("mine", everything, user="ann"))
+    assert [each["policy"] for each in denials(check(self_granting, *as_ann))] == ["rbac-escalation"] * 2
+
+    homeless = SCC_ROLE.replace("  namespace: nim-service\n", "")
+    assert check("-", "-n", "there", stdin=homeless)["findings"][0]["object"]["namespace"] == "there"
+
+
+def test_sarif(tmp_path):
+    (tmp_path / "my role#1.yaml").write_text(SCC_ROLE)
+    log = json.loads(portcullis("check", ".", "--platform=gke", "--format=sarif", cwd=tmp_path).stdout)
+    [run_] = log["runs"]
+    [result] = run_["results"]
+    assert (log["version"], result["level"]) == ("2.1.0", "error")
+    assert run_["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "platform-rules"
+    assert result["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": "my%20role%231.yaml"},
+                                                          "region": {"startLine": 10, "endLine": 13}}
+
+
+@pytest.mark.parametrize("variables, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal(variables, coloured):
+    screen, terminal = pty.openpty()
+    subprocess.run([BINARY, "check", EXAMPLES / "manifests/scc-role.yaml", "--platform=gke"], stdout=terminal,
+                   env=variables, timeout=60)
+    assert (b"\x1b[" in os.read(screen, 65536)) == coloured
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_audit_lists_what_matches_nothing(tmp_path):
+    config = yaml.safe_load((EXAMPLES / "config.yaml").read_text())
+    config["policies"]["rbac-delegation"] = {"links": [{"grantor": "g", "role": {"kind": "Role", "name": "none"}}]}
+    config["exemptions"] = [{"policy": "platform-rules", "names": [name], "reason": name} for name in ("model-*", "x")]
+    done = portcullis("audit", "--format=json", "--config", write(tmp_path / "config.yaml", config),
+                      "--state", EXAMPLES / "state", "--state", EXAMPLES / "manifests")
+    report = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert {finding["policy"] for finding in report["findings"]} == {"rbac-delegation", "cpo-capabilities"}
+    assert [line.rpartition(": ")[2] for line in report["unused"]] == [
+        "the link matches no role", "contract karmada-agent matches no role", 'the exemption "x" matches nothing']
+
+
+def test_explain_merges_errors_and_spots_another_platforms():
+    def refusal(verb, resource, group):
+        return f'User "bob" cannot {verb} resource "{resource}" in API group "{group}" in the namespace "a"\n'
+
+    log = refusal("list", "pods", "") * 3 + refusal("watch", "pods", "") + refusal("get", "routes", "route.openshift.io")
+    output = portcullis("explain", "--platform=eks", stdin=log).stdout
+    assert yaml.safe_load(output) == [rule("", "pods", "list watch")]
+    assert "Do not add get on routes in route.openshift.io" in output
+
+
+def test_review_wraps_an_update():
+    path = EXAMPLES / "manifests/scc-role.yaml"
+    request = json.loads(portcullis("review", path, "--old", path, "--as=system:serviceaccount:a:b").stdout)["request"]
+    assert (request["operation"], request["object"], request["oldObject"]) == ("UPDATE", *load_all(path) * 2)
+    assert "system:serviceaccounts:a" in request["userInfo"]["groups"]
+
+
+def test_the_transcripts_in_the_docs_are_real(examples):
+    """Runs each `$ command` of each console block, with the port of the README's server replaced."""
+    blocks = [block for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+              for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)]
+    assert len(blocks) >= 5
+    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M):
+        command = command.replace(":8443", f":{examples.port}").replace("certs/dev", str(examples.tls))
+        done = run("bash", "-c", command, check=False, cwd=ROOT,
+                   env={**os.environ, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"})
+        assert done.stdout + done.stderr == expected, command

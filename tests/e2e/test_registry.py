@@ -1,0 +1,246 @@
+"""Image look-ups against Debian's docker-registry, with a front of our own for tokens and faults."""
+
+import base64
+import copy
+import gzip
+import json
+import os
+import tarfile
+import urllib.parse
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+
+from harness.objects import IMAGE_ANNOTATION, TAGS_LABEL, definition, hosted_cluster, namespace, review, role
+from harness.processes import SANITIZER, certificate, data, free_port, portcullis, wait_until
+from harness.registry import BASIC, DOCKER, PASSWORD, Front, Registry, layer, payload, pull_secret
+from harness.relay import Relay
+from harness.webhook import Webhook, message, warnings
+
+pytestmark = pytest.mark.concurrent
+
+UNSUPPORTED = "supports GCP resource tag propagation"
+ELSEWHERE = "source.invalid"
+
+
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    return certificate(tmp_path_factory.mktemp("tls"), ELSEWHERE)
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory, tls):
+    with Registry(tmp_path_factory.mktemp("public"), tls) as public:
+        public.push_release("ocp/release:new", [TAGS_LABEL])
+        public.push_release("ocp/release:old", ["other"], types=DOCKER)
+        yield public
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory, tls):
+    with Registry(tmp_path_factory.mktemp("private"), tls, private=True) as guarded:
+        guarded.push_release("ocp/release:new", [TAGS_LABEL])
+        guarded.push_release("ocp/release:old", [])
+        yield guarded
+
+
+def settings(tls, **more):
+    return {"registries": {"caFile": str(tls / "ca.crt"), "allowHosts": ["127.0.0.1"], **more}}
+
+
+@pytest.fixture
+def serve(tmp_path, tls):
+    return lambda *state, **more: Webhook(tmp_path, config=settings(tls, **more), state=list(state))
+
+
+def create(webhook, image, where="clusters/example", timeout="20s"):
+    return webhook.ask(review(hosted_cluster(image, where)), f"/validate?timeout={timeout}")
+
+
+def test_through_a_real_api_server(cluster, registry, private, tls, tmp_path):
+    for tag, labels in (("new", [TAGS_LABEL]), ("old", [])):
+        registry.push_index(f"ocp/multi:{tag}", {
+            "unknown/unknown": registry.push("ocp/multi:attestation"),
+            "linux/arm64": registry.push_release("ocp/multi:arm", labels, compression="zstd"),
+            "linux/amd64": registry.push("ocp/multi:unread")})
+        registry.push_release(f"ocp/mirrored:{tag}", labels, host=ELSEWHERE)
+    mirror_set = {"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "m"},
+                  "spec": {"imageDigestMirrors": [{"source": "set.invalid", "mirrors": [registry.host]}]}}
+    cluster.create(json.loads(data("hypershift/hostedclusters.crd.json").read_text()), namespace("clusters"),
+                   definition("imagedigestmirrorsets.config.openshift.io", "ImageDigestMirrorSet", "Cluster"),
+                   mirror_set, pull_secret("clusters", private.host))
+    valid = json.loads(data("hypershift/gcp-resource-tags.cases.json").read_text())[0]["object"]
+
+    config = settings(tls, mirrors=[{"source": f"{ELSEWHERE}/ocp", "mirrors": [f"{registry.host}/ocp"]}])
+    with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig, config=config) as webhook:
+        cluster.register(webhook)
+        for number, repository in enumerate([f"{registry.host}/ocp/release", f"{registry.host}/ocp/multi",
+                                             f"{ELSEWHERE}/ocp/mirrored", "set.invalid/ocp/mirrored",
+                                             f"{private.host}/ocp/release"]):
+            old, new = (hosted_cluster(f"{repository}:{tag}", f"clusters/c{number}", valid) for tag in ("old", "new"))
+            assert UNSUPPORTED in cluster.apply(old).stderr
+            admitted = cluster.apply(new)
+            assert (admitted.returncode, admitted.stderr) == (0, "")
+            assert UNSUPPORTED in cluster.apply(old).stderr
+
+
+def test_one_tenants_credentials_never_answer_anothers_look_up(serve, private):
+    image = f"{private.host}/ocp/release:new"
+    wrong = base64.b64encode(b"puller:wrong").decode()
+    with serve(pull_secret("a", private.host), pull_secret("b", private.host, wrong)) as webhook:
+        assert create(webhook, image, "a/c").keys() == {"uid", "allowed"}
+        assert "HTTP 401" in message(create(webhook, image, "b/c"))
+        waiting = create(webhook, image, "c/c")
+        assert waiting["allowed"] and "the pull secret c/pull-secret does not exist yet" in warnings(waiting)
+        assert not any(secret in webhook.log() + webhook.page("/metrics")[1] for secret in (PASSWORD, BASIC, wrong))
+
+
+def test_tokens_and_redirects_keep_credentials_where_they_belong(serve, registry, tls):
+    def issue_token(request):
+        scope = urllib.parse.parse_qs(request.path.partition("?")[2])["scope"][0]
+        allowed = request.headers["Authorization"] == f"Basic {BASIC}"
+        return request.answer(200, json.dumps({"access_token": scope if allowed else "useless"}).encode())
+
+    def guard(request):
+        repository = "/".join(request.path.split("/")[2:4])
+        if request.headers["Authorization"] != f"Bearer repository:{repository}:pull":
+            return request.answer(401, WWW_Authenticate=f'Bearer realm="https://{tokens.host}/t",service="a,b"')
+        if "/blobs/" in request.path:
+            return request.answer(307, Location=f"https://{storage.host}{request.path}")
+        return "?" not in request.path and request.answer(302, Location=request.path + "?again")
+
+    with Front(registry, tls, issue_token) as tokens, Front(registry, tls) as storage, \
+            Front(registry, tls, guard) as front, serve(pull_secret("clusters", front.host)) as webhook:
+        registry.push_release("ocp/guarded:new", [TAGS_LABEL], host=front.host)
+        assert create(webhook, f"{front.host}/ocp/guarded:new").keys() == {"uid", "allowed"}
+        assert len(tokens.seen) == 2
+        assert [authorization for _, authorization in storage.seen] == [None, None]
+
+        storage.intercept = lambda request: request.answer(
+            401, WWW_Authenticate=f'Bearer realm="https://{storage.host}/mine"')
+        assert "unresolved" in message(create(webhook, f"{front.host}/ocp/release:new"))
+        assert {authorization for _, authorization in storage.seen} == {None}
+
+
+def test_local_destinations_are_refused_unless_listed(tmp_path, serve, registry, tls):
+    with Front(registry, tls) as unlisted:
+        with Webhook(tmp_path, state=[]) as defaults:
+            assert "loopback or link-local" in message(create(defaults, f"{unlisted.host}/ocp/release:new"))
+        url = f"https://{unlisted.host}/x"
+        for lure in (lambda request: request.answer(302, Location=url),
+                     lambda request: request.answer(401, WWW_Authenticate=f'Bearer realm="{url}"')):
+            with Front(registry, tls, lure) as front, serve(allowHosts=[front.host]) as webhook:
+                assert "is not in registries.allowHosts" in message(create(webhook, f"{front.host}/a:b"))
+        assert unlisted.seen == []
+
+
+def endless(request, start, block):
+    request.answer(200, start, Content_Length=1 << 40)
+    for _ in range(1024):
+        request.wfile.write(block)
+    return True
+
+
+def hang(request):
+    return request.server.closing.wait(60)
+
+
+def bomb():
+    entry = tarfile.TarInfo("zeros")
+    entry.size = 1 << 24
+    return gzip.compress(entry.tobuf() + bytes(entry.size))
+
+
+FAULTS = {
+    "hangs": (hang, "timed out"),
+    "429": (lambda request: request.answer(429, b"SECRET BODY", Retry_After=3600), "HTTP 429"),
+    "500": (lambda request: request.answer(500, b"SECRET BODY"), "HTTP 500"),
+    "not-json": (lambda request: request.answer(200, b"SECRET BODY"), "not valid JSON"),
+    "wrong-digest": (lambda request: "/blobs/" in request.path and request.answer(200, payload("a.invalid/b")),
+                     "does not match its digest"),
+    "endless-manifest": (lambda request: endless(request, b"", bytes(1 << 20)), "larger than the limit"),
+    "endless-layer": (lambda request: "/blobs/" in request.path and endless(request, b"", bytes(1 << 20)),
+                      "the layer is larger than the limit"),
+    "bomb": (lambda request: "/blobs/" in request.path and endless(request, b"", bomb()),
+             "the unpacked layer is larger than the limit"),
+}
+
+
+@pytest.mark.parametrize("fault", ["down", *FAULTS])
+def test_a_faulty_registry_leaves_the_image_unresolved(serve, registry, tls, fault):
+    intercept, cause = FAULTS.get(fault, (None, "connect to server"))
+    with Front(registry, tls, intercept) as front, serve() as webhook, ThreadPoolExecutor(1) as pool:
+        at_rest = webhook.memory_mib("VmHWM")
+        image = f"{front.host if intercept else f'127.0.0.1:{free_port()}'}/ocp/release:new"
+        creating = pool.submit(create, webhook, image, timeout="2s" if fault == "hangs" else "30s")
+
+        old = hosted_cluster(image)
+        new = copy.deepcopy(old)
+        new["metadata"].update(finalizers=["hypershift.openshift.io/finalizer"], annotations={"a": "b"})
+        for meanwhile in (review(new, old), review(role("r"))):
+            assert webhook.ask(meanwhile).keys() == {"uid", "allowed"}
+
+        refusal = message(creating.result())
+        assert "is unresolved" in refusal and cause in refusal and "retry" in refusal
+        assert "SECRET" not in refusal and UNSUPPORTED not in refusal
+        assert SANITIZER or webhook.memory_mib("VmHWM") < at_rest + 30
+
+
+def test_a_passing_fault_is_retried(serve, registry, tls):
+    statuses = [429, 503]
+    with Front(registry, tls, lambda request: statuses and request.answer(statuses.pop())) as front, serve() as webhook:
+        assert create(webhook, f"{front.host}/ocp/release:new")["allowed"] and not statuses
+
+
+def test_reviews_share_one_fetch_which_outlives_them(serve, registry, tls):
+    top = payload(f"{registry.host}/ocp/operators:supporting")
+    registry.push("ocp/operators:supporting", labels=[TAGS_LABEL])
+    registry.push("ocp/large:new", [layer({"base": os.urandom(1 << 20)}), top])
+    with Front(registry, tls, lambda request: not request.server.closing.wait(60)) as front, serve() as webhook:
+        image = f"{front.host}/ocp/large:new"
+        with ThreadPoolExecutor(20) as pool:
+            answers = list(pool.map(lambda i: create(webhook, image, f"ns{i % 5}/c", "1s"), range(20)))
+        assert all("timed out" in message(answer) for answer in answers)
+
+        front.closing.set()
+        wait_until(lambda: webhook.metric("image_cache_entries") == 1)
+        assert create(webhook, image)["allowed"]
+        assert len(front.seen) == 2 and front.bytes_sent < 10_000
+
+        untagged = hosted_cluster(f"{front.host}/other:1")
+        del untagged["spec"]["platform"]["gcp"]["resourceTags"]
+        assert webhook.ask(review(untagged))["allowed"] and len(front.seen) == 2
+
+
+def test_a_real_payload_and_the_image_annotation(serve, registry):
+    references = data("hypershift/image-references.json").read_bytes()
+    operator = next(tag["from"]["name"] for tag in json.loads(references)["spec"]["tags"] if tag["name"] == "hypershift")
+    registry.push("ocp/real:4.12", [layer({"./release-manifests/image-references": references}), layer({"a": b""})])
+    with serve(knownImages=[{"image": operator}]) as webhook:
+        release = hosted_cluster(f"{registry.host}/ocp/real:4.12")
+        assert f"the image {operator} of release" in message(webhook.ask(review(release)))
+        pinned = registry.push("ocp/operators:pinned", labels=[TAGS_LABEL])
+        release["metadata"]["annotations"] = {IMAGE_ANNOTATION: f"{registry.host}/ocp/operators@{pinned['digest']}"}
+        assert webhook.ask(review(release))["allowed"]
+
+
+def test_the_image_command_shows_each_step(tmp_path, registry, private, tls):
+    (tmp_path / "secret.json").write_text(json.dumps(pull_secret("clusters", private.host)))
+    (tmp_path / "config.yaml").write_text(yaml.dump(
+        settings(tls, mirrors=[{"source": ELSEWHERE, "mirrors": [f"{registry.host}/empty", private.host]}])))
+    done = portcullis("image", f"{ELSEWHERE}/ocp/release:new", "--pull-secret=clusters/pull-secret",
+                      "--config", tmp_path / "config.yaml", "--state", tmp_path / "secret.json")
+    assert done.returncode == 0 and BASIC not in done.stdout
+    for step in ("HTTP 404", f"from the mirror {private.host}/ocp/release:new, with the pull secret's entry",
+                 "manifest: sha256:", "the payload's hypershift tag is", TAGS_LABEL):
+        assert step in done.stdout
+
+
+def test_the_proxy_variables(tmp_path, registry, tls):
+    registry.push("ocp/operators:proxied", labels=[TAGS_LABEL])
+    (tmp_path / "config.yaml").write_text(yaml.dump(settings(tls, allowHosts=[ELSEWHERE])))
+    with Relay(registry.port) as proxy:
+        done = portcullis("image", "--cpo", f"{ELSEWHERE}/ocp/operators:proxied", "--config", tmp_path / "config.yaml",
+                          env={"HTTPS_PROXY": f"http://127.0.0.1:{proxy.port}"})
+    assert TAGS_LABEL in done.stdout and proxy.tunnels == [f"{ELSEWHERE}:443"]

@@ -1,0 +1,85 @@
+#include <catch2/catch.hpp>
+
+#include "policies/scenario.hpp"
+
+namespace portcullis::test {
+namespace {
+
+using Catch::Contains;
+
+const std::string pods = rule("", "pods", "get");
+const std::string secrets = rule("", "secrets", "get");
+const std::string on_role = "role: {kind: ClusterRole, name: agent}";
+
+Scenario contract(
+    const std::string& holder,
+    const std::string& need = "{apiGroups: [''], resources: [pods, secrets], verbs: [get]}") {
+  return {.policy = "required-permissions",
+          .config = "policies: {required-permissions: {contracts: [{name: c, " + holder +
+                    ", needs: [" + need + "]}]}}"};
+}
+
+TEST_CASE("a contract on a role") {
+  Scenario write = contract(on_role);
+  write.object = role("agent", pods);
+  CHECK(write.findings() ==
+        "deny rules: contract c: ClusterRole agent lacks get on secrets\nAdd this rule to "
+        "ClusterRole agent\n" +
+            secrets);
+  write.old = write.object;
+  CHECK(write.actions() == "warn");
+  write.old = role("agent", pods + secrets);
+  CHECK(write.actions() == "deny");
+  write.object = "";
+  CHECK_THAT(write.findings(), Contains("warn") && Contains("once this is deleted"));
+  write.object = role("agent", rule("", "*", "*"));
+  CHECK(write.actions().empty());
+}
+
+TEST_CASE("a subject's first install succeeds, and only taking away is denied") {
+  Scenario write = contract("subject: ann");
+  write.state = {role("one", pods)};
+  write.object = binding("one", "one", user("ann"));
+  CHECK(write.actions() == "warn");
+
+  write.state = {
+      role("one", pods), write.object, binding("two", "two", user("ann")),
+      role("two", "", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {pick: me}}]}"),
+      role("part", secrets, "", "pick: me")};
+  SECTION("by narrowing a role") {
+    write.old = write.state[0];
+    write.object = role("one", "");
+  }
+  SECTION("by dropping the subject") {
+    write.old = write.state[1];
+    write.object = binding("one", "one", user("bob"));
+  }
+  SECTION("by removing a label") {
+    write.old = write.state[4];
+    write.object = role("part", secrets);
+  }
+  CHECK(write.actions() == "deny");
+  write.state.push_back(role("spare", pods + secrets));
+  write.state.push_back(binding("spare", "spare", group("system:authenticated")));
+  CHECK(write.actions().empty());
+}
+
+TEST_CASE("everyResource follows discovery, and only warns") {
+  Scenario write =
+      contract(on_role, "{apiGroups: [example.com], everyResource: true, verbs: [get]}");
+  write.object = role("agent", rule("example.com", "widgets", "get"));
+  write.state = {definition("widgets.example.com"), write.object};
+  CHECK(write.actions().empty());
+
+  Scenario new_definition = write;
+  new_definition.object = definition("gadgets.example.com");
+  CHECK_THAT(
+      new_definition.findings(),
+      Contains("warn") && Contains("lacks get on gadgets in example.com, which this CRD adds"));
+
+  write.state.push_back(new_definition.object);
+  CHECK_THAT(write.findings(), Contains("warn") && Contains(rule("example.com", "gadgets", "get")));
+}
+
+}  // namespace
+}  // namespace portcullis::test

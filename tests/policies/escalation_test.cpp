@@ -1,0 +1,146 @@
+#include <catch2/catch.hpp>
+// After Catch2, which it needs.
+#include <rapidcheck/catch.h>
+
+#include "policies/scenario.hpp"
+#include "rbac/random_rules.hpp"
+
+namespace portcullis::test {
+namespace {
+
+using Catch::Contains;
+
+const std::string rbac = "rbac.authorization.k8s.io";
+const std::string pods = rule("", "pods", "get");
+const std::string secrets = rule("", "secrets", "get");
+
+Scenario ann_writes(const std::string& object, const std::string& held,
+                    const std::string& in = "a/") {
+  return {.policy = "rbac-escalation",
+          .state = {role("own", held), binding(in + "own", "own", user("ann")),
+                    role("secret-reader", secrets)},
+          .object = object,
+          .user = "ann"};
+}
+
+TEST_CASE("rbac-escalation names the smallest missing set and where it goes") {
+  CHECK(ann_writes(role("a/r", pods), pods).actions().empty());
+  CHECK(ann_writes(role("b/r", pods), pods).actions() == "deny");
+  CHECK(ann_writes(role("a/r", pods + rule("", "pods secrets", "get list") + secrets),
+                   rule("", "pods", "*"))
+            .findings() ==
+        "deny rules[1]: ann is attempting to grant RBAC permissions not currently held: get, list "
+        "on secrets\n"
+        "Add this rule to ClusterRole own\n" +
+            rule("", "secrets", "get list"));
+  CHECK_THAT(ann_writes(role("r", pods), pods).findings(),
+             Contains("a new ClusterRole bound to ann cluster-wide"));
+}
+
+TEST_CASE("escalate and bind") {
+  Scenario write = ann_writes(role("a/r", secrets), rule(rbac, "roles", "escalate"));
+  CHECK_THAT(write.findings(), Contains("warn rules[0]: ann can grant this only through escalate"));
+  write.config = "policies: {rbac-escalation: {strict: true}}";
+  CHECK(write.actions() == "deny");
+  write.stage = Stage::Preflight;
+  CHECK(write.actions().empty());
+
+  const std::string grant = binding("a/b", "secret-reader", user("bob"));
+  CHECK(ann_writes(grant, rule(rbac, "rolebindings", "*")).actions() == "deny");
+  CHECK(ann_writes(grant, rule(rbac, "clusterroles", "bind")).actions() == "warn");
+}
+
+TEST_CASE("a missing role is certain only in a live cluster") {
+  Scenario write = ann_writes(binding("a/b", "nope", user("bob")), pods);
+  CHECK(write.actions() == "warn");
+  write.live = true;
+  CHECK_THAT(write.response(), Contains(R"("code":404,"reason":"NotFound")"));
+}
+
+TEST_CASE("setting or removing an aggregationRule takes every permission") {
+  Scenario write = ann_writes(role("r", "", "aggregationRule: {clusterRoleSelectors: [{}]}"),
+                              rule("*", "pods", "*"), "");
+  CHECK_THAT(write.findings(),
+             Contains("deny aggregationRule") && Contains("must have cluster-admin privileges"));
+  write.old = std::exchange(write.object, role("r", ""));
+  CHECK(write.actions() == "deny");
+}
+
+TEST_CASE("only finalizers and owners may change on a role that is not held") {
+  Scenario update = ann_writes(role("a/r", secrets, "metadata: {namespace: a, name: r}"), pods);
+  update.old = role("a/r", secrets, "metadata: {namespace: a, name: r, finalizers: [x]}");
+  CHECK(update.actions().empty());
+  update.old = role("a/r", secrets, "metadata: {namespace: a, name: r, labels: {x: z}}");
+  CHECK(update.actions() == "deny");
+}
+
+TEST_CASE("pasting the fix removes the finding") {
+  rc::prop("for any rules", [] {
+    const std::string held = to_yaml(random_rules(4)) + "\n";
+    const std::string wanted = role("r", to_yaml(random_rules(4)));
+    const std::string findings = ann_writes(wanted, held, "").findings();
+    RC_PRE(!findings.empty());
+    RC_ASSERT(ann_writes(wanted, held + findings.substr(findings.find("\n- ") + 1), "")
+                  .actions()
+                  .empty());
+  });
+}
+
+const std::string top = "system:serviceaccount:hypershift:operator";
+const std::string middle = "system:serviceaccount:a:control-plane-operator";
+
+Scenario chain(const std::string& top_holds, const std::string& middle_holds) {
+  return {.policy = "rbac-delegation",
+          .state = {role("top", top_holds), binding("top", "top", user(top)),
+                    role("a/control-plane-operator", middle_holds),
+                    binding("a/middle", "Role/control-plane-operator", user(middle))},
+          .object = role("a/cluster-node-tuning-operator", pods + secrets)};
+}
+
+TEST_CASE("rbac-delegation follows the chain") {
+  CHECK(chain(pods + secrets, pods + secrets).actions().empty());
+  CHECK_THAT(
+      chain(pods + secrets, pods).findings(),
+      Contains("deny rules[1]") && Contains("Add this rule to Role a/control-plane-operator"));
+  CHECK_THAT(
+      chain(pods, secrets).findings(),
+      Contains("# 1. ClusterRole top\n" + secrets + "# 2. Role a/control-plane-operator\n" + pods));
+  CHECK(chain(pods, pods + secrets).actions() == "warn");
+  CHECK(chain(pods, rule(rbac, "roles", "escalate")).actions().empty());
+
+  Scenario short_chain = chain(pods, pods);
+  SECTION("a dry run only warns") { short_chain.dry_run = true; }
+  SECTION("so does a grantor that is not bound yet") { short_chain.state.pop_back(); }
+  SECTION("or whose role is not there yet") {
+    short_chain.state.erase(short_chain.state.begin() + 2);
+  }
+  SECTION("or a gap that the role had before") {
+    short_chain.old = role("a/cluster-node-tuning-operator", secrets);
+  }
+  CHECK(short_chain.actions() == "warn");
+}
+
+TEST_CASE("a cycle of links ends") {
+  Scenario cycle = chain(pods, pods);
+  cycle.config = "policies: {rbac-delegation: {links: [{grantor: '" + middle +
+                 "', role: {kind: ClusterRole, name: 't*'}}]}}";
+  CHECK_THAT(cycle.findings(), Contains("2. Role") && !Contains("3. "));
+}
+
+TEST_CASE("taking a grantor's rights away warns of what breaks below") {
+  Scenario change = chain(pods + secrets, pods + secrets);
+  change.old = change.state[0];
+  SECTION("narrowing its role") { change.object = role("top", pods); }
+  SECTION("deleting its role") { change.object = ""; }
+  SECTION("unbinding it") {
+    change.old = change.state[1];
+    change.object = binding("top", "top", user("other"));
+  }
+  CHECK_THAT(change.findings(),
+             Contains("warn : " + top +
+                      " will no longer be able to write Role a/control-plane-operator") &&
+                 Contains("secrets"));
+}
+
+}  // namespace
+}  // namespace portcullis::test

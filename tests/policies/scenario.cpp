@@ -1,0 +1,163 @@
+#include "policies/scenario.hpp"
+
+#include <fmt/format.h>
+
+#include "admission/decode.hpp"
+#include "base/json_document.hpp"
+#include "base/json_writer.hpp"
+
+namespace portcullis::test {
+namespace {
+
+std::string to_json(const std::string& text) {
+  std::string converted = "null";
+  yaml::parse(text, "test",
+              [&](yaml::Node&& node) { converted = yaml::to_json(yaml::Node(std::move(node))); });
+  return converted;
+}
+
+std::string header(std::string_view kind, const std::string& ref, const std::string& labels) {
+  const std::size_t slash = ref.find('/');
+  const bool namespaced = slash != std::string::npos;
+  return fmt::format(
+      "apiVersion: rbac.authorization.k8s.io/v1\nkind: {}{}\n"
+      "metadata: {{namespace: {}, name: {}, labels: {{{}}}}}\n",
+      namespaced ? "" : "Cluster", kind, quote(namespaced ? ref.substr(0, slash) : ""),
+      quote(ref.substr(slash + 1)), labels);
+}
+
+class FixedImages final : public ImageSource {
+ public:
+  explicit FixedImages(std::vector<ImageFacts> images) : images_(std::move(images)) {}
+
+  std::shared_ptr<const ImageFacts> cached(const ImageQuery& /*query*/) override { return nullptr; }
+  std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline /*deadline*/) override {
+    const auto found = std::ranges::find(images_, query.image, &ImageFacts::image);
+    return std::make_shared<const ImageFacts>(found == images_.end() ? ImageFacts{.failure = "down"}
+                                                                     : *found);
+  }
+
+ private:
+  std::vector<ImageFacts> images_;
+};
+
+std::string review_of(const Scenario& scenario) {
+  const JsonDocument object(to_json(scenario.object));
+  const JsonDocument old(to_json(scenario.old));
+  const KindInfo& kind = info(kind_of(object.root() ? object.root() : old.root()));
+  const NamedUser named(scenario.user.empty() ? "admin" : scenario.user,
+                        std::vector<std::string>(scenario.user.empty() ? 1 : 0, "system:masters"));
+  const std::string_view change = object.root() ? "UPDATE" : "DELETE";
+  const json::object request{{"uid", "1"},
+                             {"kind", json::object{{"group", kind.group}, {"kind", kind.name}}},
+                             {"operation", old.root() ? change : "CREATE"},
+                             {"dryRun", scenario.dry_run},
+                             {"userInfo", json::object{{"username", named.user().name},
+                                                       {"groups", to_array(named.user().groups)}}},
+                             {"object", editable(object.root())},
+                             {"oldObject", editable(old.root())}};
+  return json::serialize(json::object{
+      {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"request", request}});
+}
+
+template <typename Render>
+std::string judge(const Scenario& scenario, const Render& render) {
+  SettingsTree tree;
+  Engine::add_defaults(tree, scenario.policies);
+  tree.add({"config.yaml", scenario.config}, SettingsTree::Layer::File);
+  const Engine engine(tree.root(), scenario.policies);
+  tree.reject_unknown_keys();
+
+  const auto discovery = std::make_shared<Discovery>(Discovery::built_in());
+  Snapshot snapshot{.rbac = {}, .discovery = discovery, .has_rbac = true, .live = scenario.live};
+  for (const std::string& object : scenario.state) {
+    if (object.starts_with("apiVersion: apiextensions")) {
+      discovery->add_definition(JsonDocument(to_json(object)).root());
+    } else {
+      snapshot.rbac.put(stored(object));
+    }
+  }
+  snapshot.rbac.aggregate();
+
+  FixedImages images(scenario.images);
+  const JsonDocument document(review_of(scenario));
+  const DecodedReview decoded(document.root());
+  Verdict verdict = Judge{engine, snapshot, images, scenario.confirmer, nullptr, scenario.stage}.by(
+      Clock::now() + std::chrono::minutes(1), decoded.review());
+  std::erase_if(verdict.rulings, [&](const Ruling& ruling) {
+    return !scenario.policy.empty() && ruling.policy->definition.name != scenario.policy;
+  });
+  return render(document.root(), verdict);
+}
+
+}  // namespace
+
+std::string Scenario::findings() const {
+  return judge(*this, [](Json /*request*/, const Verdict& verdict) {
+    std::string text;
+    for (const Ruling& ruling : verdict.rulings) {
+      const Finding& finding = ruling.finding;
+      text +=
+          fmt::format("{} {}: {}\n{}\n", to_string(ruling.action), finding.field, finding.message,
+                      finding.fixes.empty() ? "" : to_text(finding.fixes.front(), ""));
+    }
+    return text;
+  });
+}
+
+std::string Scenario::actions() const {
+  return judge(*this, [](Json /*request*/, const Verdict& verdict) {
+    std::string text;
+    for (const Ruling& ruling : verdict.rulings) {
+      text.append(text.empty() ? "" : " ").append(to_string(ruling.action));
+    }
+    return text;
+  });
+}
+
+std::string Scenario::response() const { return judge(*this, render_response); }
+
+std::string role(const std::string& ref, const std::string& rules, const std::string& more,
+                 const std::string& labels) {
+  return fmt::format("{}rules:\n{}\n{}", header("Role", ref, labels), rules, more);
+}
+
+std::string binding(const std::string& ref, const std::string& to, const std::string& subjects) {
+  const bool to_role = to.starts_with("Role/");
+  return fmt::format("{}roleRef: {{kind: {}, name: {}}}\nsubjects: [{}]\n",
+                     header("RoleBinding", ref, ""), to_role ? "Role" : "ClusterRole",
+                     quote(to.substr(to.find('/') + 1)), subjects);
+}
+
+std::string rule(const std::string& groups, const std::string& resources,
+                 const std::string& verbs) {
+  const auto list = [](std::string_view words) {
+    std::string items = quote(take_until(words, ' '));
+    while (!words.empty()) {
+      items += ", " + quote(take_until(words, ' '));
+    }
+    return items;
+  };
+  return fmt::format("- apiGroups: [{}]\n  resources: [{}]\n  verbs: [{}]\n", list(groups),
+                     list(resources), list(verbs));
+}
+
+std::string user(const std::string& name) {
+  return fmt::format("{{kind: User, name: {}}},", quote(name));
+}
+std::string group(const std::string& name) {
+  return fmt::format("{{kind: Group, name: {}}},", quote(name));
+}
+
+std::string definition(const std::string& name) {
+  return fmt::format(
+      "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {}}}",
+      name);
+}
+
+StoredObject stored(const std::string& object) {
+  const JsonDocument document(to_json(object));
+  return decode_stored(document.root(), {.kind = kind_of(document.root())});
+}
+
+}  // namespace portcullis::test
