@@ -2,6 +2,9 @@
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(CURL REQUIRED)
+# Statically, only tar, gzip and zstd come along. The shared library would bring every other format,
+# an XML parser and 30 MB of Unicode tables.
+find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
 find_package(LibArchive REQUIRED)
 # Boost's runtime packages carry its version in their names, which would tie the .deb to one.
 set(Boost_USE_STATIC_LIBS ON)
@@ -11,4 +14,5 @@ find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(Compression REQUIRED IMPORTED_TARGET libzstd zlib)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-0.1)

@@ -33,7 +33,7 @@ portcullis_library(registry
   SOURCES registry/challenge.cpp registry/destination.cpp registry/image_reader.cpp
           registry/image_resolver.cpp registry/keyring.cpp registry/layer.cpp
           registry/reference.cpp registry/registry_settings.cpp registry/repository.cpp
-  USES portcullis_admission portcullis_net LibArchive::LibArchive)
+  USES portcullis_admission portcullis_net LibArchive::LibArchive PkgConfig::Compression)
 
 portcullis_library(cluster
   SOURCES cluster/api_client.cpp cluster/api_confirmer.cpp cluster/discovery_reader.cpp

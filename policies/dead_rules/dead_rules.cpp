@@ -59,9 +59,9 @@ class DeadRules final : public Policy {
     for (const UnknownField& field : role.unknown_fields) {
       report(field.rule, unknown_field(field.key));
     }
-    const RuleSpelling spelling(facts, !role.meta.ns.empty());
     for (std::size_t i = 0; i < role.rules.size() && findings.size() < most_findings; ++i) {
       const Rule& rule = role.rules[i];
+      const RuleSpelling spelling(rule, facts, !role.meta.ns.empty());
       const auto check_each = [&](Names terms, const auto& check) {
         for (std::size_t t = 0; t < terms.size() && findings.size() < most_findings; ++t) {
           if (auto slip = check(terms[t])) {
@@ -71,10 +71,9 @@ class DeadRules final : public Policy {
       };
       report(i, check_shape(rule));
       check_each(rule.api_groups, [&](auto group) { return spelling.check_group(group); });
-      // Each of these two costs as much as the rule has groups.
-      if (constexpr std::size_t most_groups = 32; rule.api_groups.size() <= most_groups) {
-        check_each(rule.resources, [&](auto name) { return spelling.check_resource(rule, name); });
-        check_each(rule.verbs, [&](auto verb) { return spelling.check_verb(rule, verb); });
+      if (spelling.is_judgeable()) {
+        check_each(rule.resources, [&](auto name) { return spelling.check_resource(name); });
+        check_each(rule.verbs, [&](auto verb) { return spelling.check_verb(verb); });
       }
     }
   }

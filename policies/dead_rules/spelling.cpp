@@ -48,14 +48,8 @@ bool is_permission_only(std::string_view group, std::string_view parent, std::st
          contains(subresources, fmt::format("{}/{}", parent, sub));
 }
 
-bool is_built_in(std::string_view group) {
-  return group == "extensions" || Discovery::built_in().group(group) != nullptr;
-}
-
-const ApiResource* find_resource(const Discovery& discovery, std::string_view group,
-                                 std::string_view name) {
-  const ApiGroup* const found = discovery.group(group);
-  return found == nullptr ? nullptr : find_in(found->resources, name);
+const ApiResource* find_resource(const ApiGroup* group, std::string_view name) {
+  return group == nullptr ? nullptr : find_in(group->resources, name);
 }
 
 bool has_subresource(const ApiResource* resource, std::string_view sub) {
@@ -81,8 +75,22 @@ std::string write(std::string_view spelling) { return "Write " + quote(spelling)
 
 }  // namespace
 
-bool RuleSpelling::is_known(std::string_view group) const {
-  return is_built_in(group) || facts_.discovery.group(group) != nullptr;
+RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role)
+    : rule_(rule), facts_(facts), in_namespaced_role_(in_namespaced_role), judgeable_(!rule.non_resource_urls.empty()) {
+  // Each resource costs as much as the rule has groups.
+  if (constexpr std::size_t most_groups = 32; rule.api_groups.size() > most_groups) {
+    return;
+  }
+  for (const std::string_view name : rule.api_groups) {
+    const Group& group = groups_.emplace_back(look_up(name));
+    judgeable_ = judgeable_ || name == "*" || group.is_known();
+    all_built_in_ = all_built_in_ && group.built_in != nullptr;
+  }
+}
+
+RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
+  static const ApiGroup removed;
+  return {name, name == "extensions" ? &removed : Discovery::built_in().group(name), facts_.discovery.group(name)};
 }
 
 std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
@@ -105,85 +113,72 @@ std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
     return slip("* works only on its own", "List each group");
   }
   const std::string lower = lowercase(group);
-  return is_known(lower) ? std::optional(slip("names are lower case", write(lower))) : std::nullopt;
+  return look_up(lower).is_known() ? std::optional(slip("names are lower case", write(lower))) : std::nullopt;
 }
 
-std::optional<Slip> RuleSpelling::check_resource(const Rule& rule,
-                                                 std::string_view resource) const {
+RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view parent, std::string_view sub) const {
+  if (const ApiResource* built_in = find_resource(group.built_in, parent); has_subresource(built_in, sub)) {
+    const auto is_ordinary = [](std::string_view verb) {
+      return contains(Names(resource_verbs).first(ordinary_verb_count), verb);
+    };
+    // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
+    const bool out_of_scope = in_namespaced_role_ && !built_in->namespaced && parent != "namespaces" &&
+                              parent != "clusterroles" && std::ranges::all_of(rule_.verbs, is_ordinary);
+    return out_of_scope ? Match::OutOfScope : Match::Possible;
+  }
+  // An add-on may check subresources that it does not serve.
+  const bool possible =
+      !group.is_known() || (group.served != nullptr && group.served->stale) ||
+      has_subresource(find_resource(group.served, parent), group.built_in == nullptr ? "" : sub) ||
+      is_permission_only(group.name, parent, sub) ||
+      (group.name.empty() && facts_.platform.is_legacy_resource(parent));
+  return possible ? Match::Possible : Match::None;
+}
+
+std::optional<Slip> RuleSpelling::check_resource(std::string_view resource) const {
   std::string_view sub = resource;
   const std::string_view parent = take_until(sub, '/');
-  if (sub == "*" && std::ranges::any_of(rule.api_groups, [&](std::string_view group) {
-        return group == "*" || is_known(group);
-      })) {
-    return Slip{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
-                            printable(resource)),
+  if (sub == "*") {
+    return Slip{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash", printable(resource)),
                 parent == "*" ? write("*") : "List each subresource"};
   }
-  if (parent == "*") {
-    return std::nullopt;
+  Match best = parent == "*" || groups_.empty() ? Match::Possible : Match::None;
+  for (auto group = groups_.begin(); group != groups_.end() && best != Match::Possible; ++group) {
+    best = std::max(best, match(*group, parent, sub));
   }
-  bool out_of_scope = false;
-  for (const std::string_view group : rule.api_groups) {
-    const ApiResource* const built_in = find_resource(Discovery::built_in(), group, parent);
-    if (has_subresource(built_in, sub)) {
-      // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
-      out_of_scope = in_namespaced_role_ && !built_in->namespaced && parent != "namespaces" &&
-                     parent != "clusterroles" &&
-                     std::ranges::all_of(rule.verbs, [](std::string_view verb) {
-                       return contains(Names(resource_verbs).first(ordinary_verb_count), verb);
-                     });
-      if (out_of_scope) {
-        continue;
-      }
-      return std::nullopt;
-    }
-    const ApiGroup* const served = facts_.discovery.group(group);
-    const ApiResource* const found = find_resource(facts_.discovery, group, parent);
-    // An add-on may check subresources that it does not serve.
-    if (!is_known(group) || (served != nullptr && served->stale) ||
-        has_subresource(found, is_built_in(group) ? sub : "") ||
-        is_permission_only(group, parent, sub) ||
-        (group.empty() && facts_.platform.is_legacy_resource(parent))) {
-      return std::nullopt;
-    }
-  }
-  if (out_of_scope) {
+  if (best == Match::OutOfScope) {
     return Slip{fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
                 "Move them to a ClusterRole with a ClusterRoleBinding"};
   }
-  return explain_absence(rule, parent, resource.substr(parent.size()));
+  return best == Match::None ? explain_absence(parent, resource.substr(parent.size())) : std::nullopt;
 }
 
-std::optional<Slip> RuleSpelling::explain_absence(const Rule& rule, std::string_view parent,
-                                                  std::string_view suffix) const {
-  const std::string resource = printable(fmt::format("{}{}", parent, suffix));
-  for (const std::string_view group : rule.api_groups) {
-    for (const Discovery* discovery : {&Discovery::built_in(), &facts_.discovery}) {
-      const auto plural = plural_of(discovery->group(group), parent);
-      if (plural == parent) {
-        return Slip{
-            fmt::format("\"{}\" matches nothing: {} have no such subresource", resource, parent),
-            "Drop it"};
-      }
-      if (plural) {
-        return Slip{
-            fmt::format("\"{}\" matches nothing: RBAC takes the lower-case plural", resource),
-            write(fmt::format("{}{}", *plural, suffix))};
+std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent, std::string_view suffix) const {
+  const auto dead = [&](std::string_view why, std::string advice) {
+    return Slip{fmt::format("\"{}{}\" matches nothing: {}", printable(parent), printable(suffix), why), std::move(advice)};
+  };
+  for (const Group& group : groups_) {
+    for (const ApiGroup* known : {group.built_in, group.served}) {
+      if (const auto plural = plural_of(known, parent)) {
+        return *plural == parent ? dead(fmt::format("{} have no such subresource", parent), "Drop it")
+                                 : dead("RBAC takes the lower-case plural", write(fmt::format("{}{}", *plural, suffix)));
       }
     }
   }
   // An add-on's CRDs arrive one by one, so a name that is not there yet proves nothing.
-  if (rule.api_groups.empty() || !std::ranges::all_of(rule.api_groups, is_built_in)) {
+  if (!all_built_in_) {
     return std::nullopt;
   }
   if (parent == "podsecuritypolicies") {
-    return Slip{"podsecuritypolicies were removed in Kubernetes 1.25",
-                "Drop them, and use Pod Security Admission"};
+    return dead("they were removed in Kubernetes 1.25", "Drop them, and use Pod Security Admission");
   }
-  const std::string problem =
-      fmt::format("\"{}\" matches nothing: the API group \"{}\" has no such resource", resource,
-                  fmt::join(rule.api_groups.first(std::min<std::size_t>(rule.api_groups.size(), 4)),
-                            "\" or \""));
+  return dead(groups_.size() == 1 && groups_[0].name == "extensions"
+                  ? "the extensions group was removed in Kubernetes 1.22"
+                  : fmt::format("the API group \"{}\" has no such resource", fmt::join(rule_.api_groups, "\" or \"")),
+              suggest(parent, suffix));
+}
+
+std::string RuleSpelling::suggest(std::string_view parent, std::string_view suffix) const {
   for (const Discovery* discovery : {&Discovery::built_in(), &facts_.discovery}) {
     std::optional<std::string_view> home;
     for (const auto& [name, group] : discovery->groups()) {
@@ -192,41 +187,34 @@ std::optional<Slip> RuleSpelling::explain_absence(const Rule& rule, std::string_
       }
     }
     if (home) {
-      return Slip{problem, fmt::format("Put it in a rule with apiGroups: [{}]", quote(*home))};
+      return fmt::format("Put it in a rule with apiGroups: [{}]", quote(*home));
     }
   }
   std::vector<std::string_view> neighbours;
-  if (const ApiGroup* group = Discovery::built_in().group(rule.api_groups.front())) {
-    for (const auto& [name, unused] : group->resources) {
-      neighbours.push_back(name);
-    }
+  for (const auto& [name, unused] : groups_.front().built_in->resources) {
+    neighbours.push_back(name);
   }
   const auto meant = nearest(parent, neighbours);
-  return Slip{problem, meant ? write(fmt::format("{}{}", *meant, suffix))
-                             : "Drop it, or name the group that serves it"};
+  return meant ? write(fmt::format("{}{}", *meant, suffix)) : "Drop it, or name the group that serves it";
 }
 
-std::optional<Slip> RuleSpelling::check_verb(const Rule& rule, std::string_view verb) const {
-  const bool on_urls = !rule.non_resource_urls.empty();
+std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
+  const bool on_urls = !rule_.non_resource_urls.empty();
   const Names valid = on_urls ? Names(url_verbs) : Names(resource_verbs);
   // Kubernetes' newer verbs are qualified, as in "impersonate:user-info".
   if (contains(valid, verb) || verb.find(':') != std::string_view::npos) {
     return std::nullopt;
   }
-  // An add-on may define verbs of its own, so there only a slip of the finger is certain.
-  const bool closed_set = on_urls || std::ranges::all_of(rule.api_groups, is_built_in);
   std::optional<std::string_view> meant = nearest(verb, valid, verb.size() < 3 ? 0 : 1);
-  if (!closed_set && (!meant || std::ranges::none_of(rule.api_groups, [&](std::string_view group) {
-        return group == "*" || is_known(group);
-      }))) {
+  // An add-on may define verbs of its own, so there only a slip of the finger is certain.
+  if (!meant && !all_built_in_) {
     return std::nullopt;
   }
   for (const auto& [synonym, real] : verb_synonyms) {
     meant = !on_urls && synonym == verb ? real : meant;
   }
-  return Slip{
-      fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
-      meant ? write(*meant) : "Drop it"};
+  return Slip{fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
+              meant ? write(*meant) : "Drop it"};
 }
 
 }  // namespace portcullis::policies

@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/json_document.hpp"
 #include "portcullis/text.hpp"
 
 namespace portcullis {
@@ -24,6 +26,9 @@ namespace fs = std::filesystem;
 
 std::string read_bytes(std::FILE* file, std::string_view name) {
   std::string bytes;
+  if (struct stat status{}; fstat(fileno(file), &status) == 0) {
+    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), max_file_bytes) + json_padding);
+  }
   std::array<char, std::size_t{16} * 1024> block{};
   while (std::feof(file) == 0) {
     const std::size_t count = std::fread(block.data(), 1, block.size(), file);

@@ -1,9 +1,11 @@
 #include "base/log.hpp"
 
+#include <sched.h>
 #include <spdlog/async.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
+#include <boost/json/monotonic_resource.hpp>
 
 #include "base/json_writer.hpp"
 #include "base/time.hpp"
@@ -12,7 +14,7 @@
 namespace portcullis::log {
 namespace {
 
-constexpr std::size_t queued_lines = 2048;
+constexpr std::size_t queued_lines = 1024;
 constexpr std::size_t longest_field = 2048;
 
 std::shared_ptr<spdlog::details::thread_pool> writer;
@@ -21,7 +23,11 @@ std::shared_ptr<spdlog::logger> logger;
 }  // namespace
 
 Session::Session() {
-  writer = std::make_shared<spdlog::details::thread_pool>(queued_lines, 1);
+  writer = std::make_shared<spdlog::details::thread_pool>(queued_lines, 1, [] {
+    // A batch thread does not preempt the one that wakes it, which would cost more than the review.
+    const sched_param no_priority{};
+    sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  });
   logger =
       std::make_shared<spdlog::async_logger>("", std::make_shared<spdlog::sinks::stderr_sink_st>(),
                                              writer, spdlog::async_overflow_policy::overrun_oldest);
@@ -38,9 +44,12 @@ void write(Level level, std::string_view event, std::initializer_list<Field> fie
   if (!logger) {
     return;
   }
-  json::object line{{"time", format_time(wall_now())},
-                    {"level", level_names.at(static_cast<std::size_t>(level))},
-                    {"event", event}};
+  std::array<unsigned char, 2048> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  json::monotonic_resource memory(buffer.data(), buffer.size());
+  json::object line(3 + fields.size(), &memory);
+  line["time"] = format_time(wall_now());
+  line["level"] = level_names.at(static_cast<std::size_t>(level));
+  line["event"] = event;
   for (const auto& [key, value] : fields) {
     line[key] = printable(value, longest_field);
   }

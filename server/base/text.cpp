@@ -70,12 +70,17 @@ std::string printable(std::string_view text, std::size_t limit) {
 }
 
 std::string quote(std::string_view text) {
+  const auto is_special = [](char c) { return c == '"' || c == '\\'; };
   std::string out = "\"";
   while (!text.empty()) {
-    if (text.front() == '"' || text.front() == '\\') {
-      out += '\\';
+    const auto* const plain_end =
+        std::ranges::find_if(text, [&](char c) { return is_special(c) || !is_plain_ascii(c); });
+    out.append(text.begin(), plain_end);
+    text = {plain_end, text.end()};
+    if (!text.empty()) {
+      out += is_special(text.front()) ? "\\" : "";
+      move_character(text, out);
     }
-    move_character(text, out);
   }
   out += '"';
   return out;

@@ -76,6 +76,12 @@ std::optional<int> template_line(std::string_view text, int from_line) {
 
 /// Keeps the last member of each key, in the first one's place.
 void drop_repeated_keys(std::vector<Node>& members) {
+  const auto is_first_of_its_key = [&](const Node& member) {
+    return &*std::ranges::find(members, member.key, &Node::key) == &member;
+  };
+  if (constexpr std::size_t few = 16; members.size() <= few && std::ranges::all_of(members, is_first_of_its_key)) {
+    return;
+  }
   StringMap<std::size_t> positions;
   std::vector<Node> kept;
   kept.reserve(members.size());
@@ -337,7 +343,7 @@ const Node& Node::nearest_to(std::string_view path) const {
 }
 
 void parse(std::string_view text, std::string_view file,
-           const std::function<void(Node&&)>& on_document) {
+           const std::function<void(Node)>& on_document) {
   Parser parser(text, file);
   while (auto document = parser.next_document()) {
     if (document->type != Type::Null) {

@@ -37,7 +37,7 @@ struct Node {
 /// Calls `on_document` for each document that is not empty. `file` must outlive the nodes.
 /// Throws InputError with the file, line and cause.
 void parse(std::string_view text, std::string_view file,
-           const std::function<void(Node&&)>& on_document);
+           const std::function<void(Node)>& on_document);
 
 std::string to_json(const Node& node);
 

@@ -45,8 +45,8 @@ class Kubeconfig {
     for (std::string_view rest = paths; !rest.empty();) {
       const std::string path(take_until(rest, is_list ? ':' : '\0'));
       if (!is_list || fs::exists(path)) {
-        ManifestFile(read_text(path)).each_document([&](const std::string& text) {
-          files_.emplace_back(path, JsonDocument(text));
+        ManifestFile(read_text(path)).each_document([&](JsonDocument document) {
+          files_.emplace_back(path, std::move(document));
         });
       }
     }

@@ -97,50 +97,68 @@ void unpack(Manifest manifest, std::string_view implied_version, const Visit& vi
 
 }  // namespace
 
-ManifestFile::ManifestFile(TextFile file)
-    : file_(std::move(file)), json_documents_(split_json_stream(file_.text)) {}
+bool ManifestFile::each_json_document(const std::function<void(JsonDocument)>& visit) {
+  if (!trim(file_.text).starts_with('{')) {
+    return false;
+  }
+  JsonDocument whole;
+  try {
+    whole.parse(file_.text);
+  } catch (const InputError&) {
+    // It may be several documents, or else YAML in flow style, as kubectl too would find.
+    json_documents_ = split_json_stream(file_.text);
+    for (const std::string_view document : json_documents_) {
+      visit(JsonDocument(std::string(document)));
+    }
+    return !json_documents_.empty();
+  }
+  json_documents_ = {file_.text};
+  visit(std::move(whole));
+  return true;
+}
 
-void ManifestFile::each_document(const std::function<void(const std::string&)>& visit) const {
-  if (json_documents_.empty()) {
-    yaml::parse(file_.text, file_.name, [&](yaml::Node&& tree) {
-      // The tree is several times the size of its JSON, so it goes before that is parsed.
-      const std::string text = yaml::to_json(yaml::Node(std::move(tree)));
-      visit(text);
-    });
+void ManifestFile::each_document(const std::function<void(JsonDocument)>& visit) {
+  constexpr std::size_t small_file_bytes = std::size_t{256} * 1024;
+  if (each_json_document(visit)) {
+    return;
   }
-  for (const std::string_view document : json_documents_) {
-    visit(std::string(document));
-  }
+  yaml::parse(file_.text, file_.name, [&](yaml::Node tree) {
+    const std::string text = yaml::to_json(tree);
+    if (file_.text.size() <= small_file_bytes) {
+      trees_.push_back(std::move(tree));
+    }
+    tree = {};
+    visit(JsonDocument(text));
+  });
 }
 
 void ManifestFile::index_lines() {
-  if (!lines_.empty()) {
-    return;
-  }
-  for (std::string_view text = file_.text; !text.empty();) {
+  for (std::string_view text = lines_.empty() ? std::string_view(file_.text) : ""; !text.empty();) {
     lines_.push_back(take_until(text, '\n'));
   }
+}
+
+const yaml::Node& ManifestFile::tree(std::size_t document) {
   // JSON is near enough to YAML for this. Where it is not, or a later document is broken, the
   // trees so far still serve.
   const auto read_trees = [this](std::string_view text) {
     try {
-      yaml::parse(text, file_.name,
-                  [this](yaml::Node&& tree) { trees_.push_back(std::move(tree)); });
+      yaml::parse(text, file_.name, [this](yaml::Node read) { trees_.push_back(std::move(read)); });
     } catch (const InputError&) {
       trees_.push_back({.line = 1, .last_line = 1});
     }
   };
-  if (json_documents_.empty()) {
-    read_trees(file_.text);
+  if (trees_.empty()) {
+    std::ranges::for_each(json_documents_.empty() ? std::vector<std::string_view>{file_.text} : json_documents_, read_trees);
   }
-  std::ranges::for_each(json_documents_, read_trees);
+  return trees_.at(std::min(document, trees_.size() - 1));
 }
 
 Lines ManifestFile::locate(std::size_t document, std::string_view path) {
-  index_lines();
-  const yaml::Node& node = trees_.at(std::min(document, trees_.size() - 1)).nearest_to(path);
+  const yaml::Node& node = tree(document).nearest_to(path);
   int lines_before = 0;
   if (!json_documents_.empty()) {
+    index_lines();
     const auto after = std::ranges::upper_bound(lines_, json_documents_.at(document).data(), {},
                                                 [](std::string_view line) { return line.data(); });
     lines_before = static_cast<int>(after - lines_.begin()) - 1;
@@ -166,12 +184,8 @@ void read_manifests(std::span<const std::string> paths, const std::string& defau
       Manifest manifest;
       manifest.fallback_ns = default_ns;
       manifest.file = std::make_shared<ManifestFile>(read_text(name));
-      manifest.file->each_document([&](const std::string& text) {
-        try {
-          manifest.owner = std::make_shared<const JsonDocument>(text);
-        } catch (const InputError& error) {
-          fail(manifest, "", error.what());
-        }
+      manifest.file->each_document([&](JsonDocument document) {
+        manifest.owner = std::make_shared<const JsonDocument>(std::move(document));
         manifest.json = manifest.owner->root();
         unpack(manifest, "", visit);
         ++manifest.document;

@@ -21,29 +21,30 @@ struct Lines {
 /// A file of YAML or JSON documents.
 class ManifestFile {
  public:
-  explicit ManifestFile(TextFile file);
+  explicit ManifestFile(TextFile file) : file_(std::move(file)) {}
   ManifestFile(const ManifestFile&) = delete;
   ManifestFile& operator=(const ManifestFile&) = delete;
   ~ManifestFile() = default;
 
   [[nodiscard]] const std::string& name() const { return file_.name; }
 
-  /// Calls `visit` with each document as JSON.
-  void each_document(const std::function<void(const std::string&)>& visit) const;
+  void each_document(const std::function<void(JsonDocument)>& visit);
 
-  /// Where `path` is in the document with that number. Most files draw no finding, so positions
-  /// are worked out on first use.
+  /// Where `path` is in the document with that number.
   [[nodiscard]] Lines locate(std::size_t document, std::string_view path);
   /// Counted from 1.
   [[nodiscard]] std::string_view line(int number);
 
  private:
+  bool each_json_document(const std::function<void(JsonDocument)>& visit);
   void index_lines();
+  const yaml::Node& tree(std::size_t document);
 
   TextFile file_;
   /// Empty if the file is YAML.
   std::vector<std::string_view> json_documents_;
   std::vector<std::string_view> lines_;
+  /// Many times the size of their text, so those of a large file are parsed again if needed.
   std::vector<yaml::Node> trees_;
 };
 

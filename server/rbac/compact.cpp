@@ -35,10 +35,14 @@ class Compaction {
       return;
     }
     for (std::size_t i = rules_.size(); i-- > 0 && rules_.size() > 1;) {
-      std::vector<Rule> others = rules_;
-      others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-      if (Permissions(others).covers(rules_[i])) {
-        rules_ = std::move(others);
+      RuleList repeated;
+      for (std::size_t other = 0; other < rules_.size(); ++other) {
+        if (other != i) {
+          intersect(rules_[i], rules_[other], repeated);
+        }
+      }
+      if (!repeated.empty() && Permissions(repeated).covers(rules_[i])) {
+        rules_.erase(rules_.begin() + static_cast<std::ptrdiff_t>(i));
       }
     }
   }
@@ -84,7 +88,11 @@ class Compaction {
   static Names distinct(Terms& terms, bool has_wildcard) {
     if (has_wildcard && contains(terms, "*")) {
       terms = {"*"};
-    } else if (terms.size() > 1) {
+    } else if (constexpr std::size_t few = 16; terms.size() <= few) {
+      for (auto term = terms.begin(); term != terms.end(); ++term) {
+        terms.erase(std::remove(term + 1, terms.end(), *term), terms.end());
+      }
+    } else {
       StringMap<bool, std::string_view> seen;
       std::erase_if(terms, [&](std::string_view term) { return !seen.emplace(term, true).second; });
     }

@@ -8,14 +8,14 @@ namespace {
 
 using Terms = boost::container::small_vector<std::string_view, 8>;
 
-bool word_covers(std::string_view held, std::string_view wanted) {
+constexpr auto word_covers = [](std::string_view held, std::string_view wanted) {
   return held == "*" || held == wanted;
-}
+};
 
-bool resource_covers(std::string_view held, std::string_view wanted) {
+constexpr auto resource_covers = [](std::string_view held, std::string_view wanted) {
   return word_covers(held, wanted) ||
          (held.starts_with("*/") && subresource_suffix(wanted) == subresource_suffix(held));
-}
+};
 
 /// On every axis two terms are either disjoint or nested, so what they share is the narrower.
 template <typename Covers>

@@ -11,6 +11,8 @@ void audit(const Judge& judge, Cluster& cluster, const AuditVisitor& visit) {
        {Kind::ClusterRole, Kind::ClusterRoleBinding, Kind::Role, Kind::RoleBinding}) {
     std::ranges::move(rbac.list(kind), std::back_inserter(objects));
   }
+  // In the order that they lie in memory, since a large cluster does not fit the CPU's caches.
+  std::ranges::sort(objects, {}, [](const StoredObject& each) { return &each.meta(); });
   std::size_t done = 0;
   bool wanted = true;
   const auto submit = [&](const Review& review) {

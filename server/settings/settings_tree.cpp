@@ -32,7 +32,7 @@ std::string unknown_word(std::string_view what, std::string_view word, Names val
 
 void SettingsTree::add(const TextFile& fragment, Layer layer) {
   const std::string& file = files_.emplace(fragment.name, layer).first->first;
-  yaml::parse(fragment.text, file, [&](Node&& document) {
+  yaml::parse(fragment.text, file, [&](Node document) {
     if (document.type != Node::Type::Mapping) {
       fail(document, "", "the configuration must be a mapping of keys to values");
     }

@@ -30,7 +30,7 @@ TEST_CASE("quoted text reads back from YAML unchanged") {
     const auto text = *rc::gen::container<std::string>(rc::gen::inRange<char>(0, 127)) + "é\u2028";
     std::string read;
     yaml::parse("key: " + quote(text), "test",
-                [&](yaml::Node&& node) { read = std::move(node).children.at(0).text; });
+                [&](const yaml::Node& node) { read = node.children.at(0).text; });
     RC_ASSERT(read == text);
   });
 }

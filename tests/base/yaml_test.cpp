@@ -12,7 +12,7 @@ using Catch::Contains;
 std::string as_json(const std::string& text) {
   std::string documents;
   yaml::parse(text, "f.yaml",
-              [&](yaml::Node&& node) { documents += yaml::to_json(yaml::Node(std::move(node))); });
+              [&](const yaml::Node& node) { documents += yaml::to_json(node); });
   return documents;
 }
 
@@ -55,8 +55,7 @@ TEST_CASE("an alias bomb is refused") {
 }
 
 TEST_CASE("a path leads to its lines") {
-  yaml::parse("rules:\n- a: 1\n- a: 2\n  b: |\n    text\nz: 1\n", "f", [](yaml::Node&& parsed) {
-    const yaml::Node node = std::move(parsed);
+  yaml::parse("rules:\n- a: 1\n- a: 2\n  b: |\n    text\nz: 1\n", "f", [](const yaml::Node& node) {
     CHECK(node.nearest_to("rules[1]").line == 3);
     CHECK(node.nearest_to("rules[1]").last_line == 5);
     CHECK(node.nearest_to("rules[7].a").line == 1);

@@ -64,8 +64,8 @@ def churning(cluster: ControlPlane, roles: list[dict]) -> Iterator[None]:
 
 
 def at_scale(folder: Path) -> None:
-    header("Roles + bindings", "Ready, s", "Memory, MiB", "CPU, µs", "p99, µs", "p99 at 500 changes/s, µs",
-           "Live `audit`, s")
+    header("Roles + bindings", "Ready, s", "Memory, MiB", "CPU, µs", "p99, µs", "One connection: p99, µs",
+           "At 500 changes/s", "Live `audit`, s")
     for roles in (40, 10_000, 100_000):
         state = workload.cluster_state(roles)
         with ControlPlane(folder / str(roles)) as cluster:
@@ -77,14 +77,16 @@ def at_scale(folder: Path) -> None:
                 ready = time.monotonic() - start
                 wait_until(lambda: ours.metric("audit_timestamp_seconds"))
                 bodies = workload.small(roles // 10, 5000)
-                quiet = measure(ours, url(ours), bodies)
+                loaded = measure(ours, url(ours), bodies)
+                # One connection, which leaves wrk's core time to run etcd and the API server.
+                quiet = measure(ours, url(ours), bodies, connections=1)
                 with churning(cluster, [each for each in state if each["kind"] == "Role"]):
-                    busy = measure(ours, url(ours), bodies)
+                    busy = measure(ours, url(ours), bodies, connections=1)
                 memory = ours.memory_mib()
             start = time.monotonic()
             assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
-            row(f"{roles:,} + {roles * 13 // 10:,}", f"{ready:.2f}", memory, quiet.cpu_us, quiet.p99_us, busy.p99_us,
-                f"{time.monotonic() - start:.2f}")
+            row(f"{roles:,} + {roles * 13 // 10:,}", f"{ready:.2f}", memory, loaded.cpu_us, loaded.p99_us,
+                quiet.p99_us, busy.p99_us, f"{time.monotonic() - start:.2f}")
 
 
 def through_the_api_server(folder: Path) -> None:

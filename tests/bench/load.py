@@ -10,6 +10,8 @@ from harness.processes import Process, program, run
 
 SERVER_CPU, CLIENT_CPU = sorted(os.sched_getaffinity(0))[:2]
 ON_SERVER_CPU = ("taskset", "-c", str(SERVER_CPU))
+# wrk shares its core with the API server, whose work would otherwise show as the webhook's latency.
+URGENTLY = ("chrt", "--rr", "1") if os.geteuid() == 0 else ()
 SECONDS = int(os.environ.get("BENCH_SECONDS", "3"))
 ROUNDS = 3
 ALLOWED, DENIED = '"allowed":true', '"allowed":false'
@@ -38,7 +40,7 @@ def measure(server: Process, url: str, bodies: list[dict], expected: str = ALLOW
     costs = []
     for _ in range(ROUNDS):
         before = cpu_seconds(server)
-        output = run("nice", "-n", "-10", program("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s",
+        output = run(*URGENTLY, program("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s",
                      "-s", Path(__file__).with_name("load.lua"), url, "--", lines, expected,
                      "keep-alive" if keep_alive else "close").stdout
         requests, wrong, p99 = map(int, output.rpartition("result")[2].split())

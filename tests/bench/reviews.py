@@ -35,6 +35,7 @@ def opa(folder: Path, tls: Path) -> Peer:
     (folder / "data.json").write_text(compact({"grants": {f"user:{workload.OPERATOR}": {"*": grants}},
                                                "absent": {"route.openshift.io": True}}))
     return Peer(folder, program("opa"), "run", "--server", "--skip-version-check", "--addr={}", "--log-level=error",
+                "--optimize-store-for-read-speed",
                 f"--tls-cert-file={tls / 'tls.crt'}", f"--tls-private-key-file={tls / 'tls.key'}",
                 data("../bench/baseline.rego"), folder / "data.json")
 
@@ -60,6 +61,7 @@ def against_opa(folder: Path) -> None:
             size = sum(len(compact(body)) for body in bodies) / len(bodies) / 1000
             row(f"{title}, {size:.1f} kB", mine.cpu_us, other.cpu_us, other.cpu_us / mine.cpu_us,
                 measure(floor, url(floor), bodies).cpu_us, mine.p99_us)
+        assert ours.metric("log_lines_dropped_total") == 0
 
 
 def other_interfaces(folder: Path) -> None:

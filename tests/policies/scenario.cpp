@@ -12,7 +12,7 @@ namespace {
 std::string to_json(const std::string& text) {
   std::string converted = "null";
   yaml::parse(text, "test",
-              [&](yaml::Node&& node) { converted = yaml::to_json(yaml::Node(std::move(node))); });
+              [&](const yaml::Node& node) { converted = yaml::to_json(node); });
   return converted;
 }
 
