@@ -76,7 +76,10 @@ std::string write(std::string_view spelling) { return "Write " + quote(spelling)
 }  // namespace
 
 RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role)
-    : rule_(rule), facts_(facts), in_namespaced_role_(in_namespaced_role), judgeable_(!rule.non_resource_urls.empty()) {
+    : rule_(rule),
+      facts_(facts),
+      in_namespaced_role_(in_namespaced_role),
+      judgeable_(!rule.non_resource_urls.empty()) {
   // Each resource costs as much as the rule has groups.
   if (constexpr std::size_t most_groups = 32; rule.api_groups.size() > most_groups) {
     return;
@@ -90,7 +93,8 @@ RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespa
 
 RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
   static const ApiGroup removed;
-  return {name, name == "extensions" ? &removed : Discovery::built_in().group(name), facts_.discovery.group(name)};
+  return {name, name == "extensions" ? &removed : Discovery::built_in().group(name),
+          facts_.discovery.group(name)};
 }
 
 std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
@@ -113,17 +117,21 @@ std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
     return slip("* works only on its own", "List each group");
   }
   const std::string lower = lowercase(group);
-  return look_up(lower).is_known() ? std::optional(slip("names are lower case", write(lower))) : std::nullopt;
+  return look_up(lower).is_known() ? std::optional(slip("names are lower case", write(lower)))
+                                   : std::nullopt;
 }
 
-RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view parent, std::string_view sub) const {
-  if (const ApiResource* built_in = find_resource(group.built_in, parent); has_subresource(built_in, sub)) {
+RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view parent,
+                                        std::string_view sub) const {
+  if (const ApiResource* built_in = find_resource(group.built_in, parent);
+      has_subresource(built_in, sub)) {
     const auto is_ordinary = [](std::string_view verb) {
       return contains(Names(resource_verbs).first(ordinary_verb_count), verb);
     };
     // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
-    const bool out_of_scope = in_namespaced_role_ && !built_in->namespaced && parent != "namespaces" &&
-                              parent != "clusterroles" && std::ranges::all_of(rule_.verbs, is_ordinary);
+    const bool out_of_scope = in_namespaced_role_ && !built_in->namespaced &&
+                              parent != "namespaces" && parent != "clusterroles" &&
+                              std::ranges::all_of(rule_.verbs, is_ordinary);
     return out_of_scope ? Match::OutOfScope : Match::Possible;
   }
   // An add-on may check subresources that it does not serve.
@@ -139,7 +147,8 @@ std::optional<Slip> RuleSpelling::check_resource(std::string_view resource) cons
   std::string_view sub = resource;
   const std::string_view parent = take_until(sub, '/');
   if (sub == "*") {
-    return Slip{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash", printable(resource)),
+    return Slip{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
+                            printable(resource)),
                 parent == "*" ? write("*") : "List each subresource"};
   }
   Match best = parent == "*" || groups_.empty() ? Match::Possible : Match::None;
@@ -150,18 +159,24 @@ std::optional<Slip> RuleSpelling::check_resource(std::string_view resource) cons
     return Slip{fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
                 "Move them to a ClusterRole with a ClusterRoleBinding"};
   }
-  return best == Match::None ? explain_absence(parent, resource.substr(parent.size())) : std::nullopt;
+  return best == Match::None ? explain_absence(parent, resource.substr(parent.size()))
+                             : std::nullopt;
 }
 
-std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent, std::string_view suffix) const {
+std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent,
+                                                  std::string_view suffix) const {
   const auto dead = [&](std::string_view why, std::string advice) {
-    return Slip{fmt::format("\"{}{}\" matches nothing: {}", printable(parent), printable(suffix), why), std::move(advice)};
+    return Slip{
+        fmt::format("\"{}{}\" matches nothing: {}", printable(parent), printable(suffix), why),
+        std::move(advice)};
   };
   for (const Group& group : groups_) {
     for (const ApiGroup* known : {group.built_in, group.served}) {
       if (const auto plural = plural_of(known, parent)) {
-        return *plural == parent ? dead(fmt::format("{} have no such subresource", parent), "Drop it")
-                                 : dead("RBAC takes the lower-case plural", write(fmt::format("{}{}", *plural, suffix)));
+        return *plural == parent
+                   ? dead(fmt::format("{} have no such subresource", parent), "Drop it")
+                   : dead("RBAC takes the lower-case plural",
+                          write(fmt::format("{}{}", *plural, suffix)));
       }
     }
   }
@@ -170,11 +185,13 @@ std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent, std::
     return std::nullopt;
   }
   if (parent == "podsecuritypolicies") {
-    return dead("they were removed in Kubernetes 1.25", "Drop them, and use Pod Security Admission");
+    return dead("they were removed in Kubernetes 1.25",
+                "Drop them, and use Pod Security Admission");
   }
   return dead(groups_.size() == 1 && groups_[0].name == "extensions"
                   ? "the extensions group was removed in Kubernetes 1.22"
-                  : fmt::format("the API group \"{}\" has no such resource", fmt::join(rule_.api_groups, "\" or \"")),
+                  : fmt::format("the API group \"{}\" has no such resource",
+                                fmt::join(rule_.api_groups, "\" or \"")),
               suggest(parent, suffix));
 }
 
@@ -195,7 +212,8 @@ std::string RuleSpelling::suggest(std::string_view parent, std::string_view suff
     neighbours.push_back(name);
   }
   const auto meant = nearest(parent, neighbours);
-  return meant ? write(fmt::format("{}{}", *meant, suffix)) : "Drop it, or name the group that serves it";
+  return meant ? write(fmt::format("{}{}", *meant, suffix))
+               : "Drop it, or name the group that serves it";
 }
 
 std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
@@ -213,8 +231,9 @@ std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
   for (const auto& [synonym, real] : verb_synonyms) {
     meant = !on_urls && synonym == verb ? real : meant;
   }
-  return Slip{fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
-              meant ? write(*meant) : "Drop it"};
+  return Slip{
+      fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
+      meant ? write(*meant) : "Drop it"};
 }
 
 }  // namespace portcullis::policies

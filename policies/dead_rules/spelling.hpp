@@ -40,8 +40,10 @@ class RuleSpelling {
   enum class Match : std::uint8_t { None, OutOfScope, Possible };
 
   [[nodiscard]] Group look_up(std::string_view name) const;
-  [[nodiscard]] Match match(const Group& group, std::string_view parent, std::string_view sub) const;
-  [[nodiscard]] std::optional<Slip> explain_absence(std::string_view parent, std::string_view suffix) const;
+  [[nodiscard]] Match match(const Group& group, std::string_view parent,
+                            std::string_view sub) const;
+  [[nodiscard]] std::optional<Slip> explain_absence(std::string_view parent,
+                                                    std::string_view suffix) const;
   [[nodiscard]] std::string suggest(std::string_view parent, std::string_view suffix) const;
 
   const Rule& rule_;

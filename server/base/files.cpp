@@ -27,7 +27,8 @@ namespace fs = std::filesystem;
 std::string read_bytes(std::FILE* file, std::string_view name) {
   std::string bytes;
   if (struct stat status{}; fstat(fileno(file), &status) == 0) {
-    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), max_file_bytes) + json_padding);
+    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), max_file_bytes) +
+                  json_padding);
   }
   std::array<char, std::size_t{16} * 1024> block{};
   while (std::feof(file) == 0) {

@@ -79,7 +79,8 @@ void drop_repeated_keys(std::vector<Node>& members) {
   const auto is_first_of_its_key = [&](const Node& member) {
     return &*std::ranges::find(members, member.key, &Node::key) == &member;
   };
-  if (constexpr std::size_t few = 16; members.size() <= few && std::ranges::all_of(members, is_first_of_its_key)) {
+  if (constexpr std::size_t few = 16;
+      members.size() <= few && std::ranges::all_of(members, is_first_of_its_key)) {
     return;
   }
   StringMap<std::size_t> positions;

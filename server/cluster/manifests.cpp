@@ -149,7 +149,9 @@ const yaml::Node& ManifestFile::tree(std::size_t document) {
     }
   };
   if (trees_.empty()) {
-    std::ranges::for_each(json_documents_.empty() ? std::vector<std::string_view>{file_.text} : json_documents_, read_trees);
+    std::ranges::for_each(
+        json_documents_.empty() ? std::vector<std::string_view>{file_.text} : json_documents_,
+        read_trees);
   }
   return trees_.at(std::min(document, trees_.size() - 1));
 }

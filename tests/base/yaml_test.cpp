@@ -11,8 +11,7 @@ using Catch::Contains;
 
 std::string as_json(const std::string& text) {
   std::string documents;
-  yaml::parse(text, "f.yaml",
-              [&](const yaml::Node& node) { documents += yaml::to_json(node); });
+  yaml::parse(text, "f.yaml", [&](const yaml::Node& node) { documents += yaml::to_json(node); });
   return documents;
 }
 

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import copy
 import http.client
 import os
 import random
@@ -14,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.control_plane import ControlPlane
-from harness.objects import RBAC, namespace, role
+from harness.objects import namespace, role, rule
 from harness.processes import portcullis, wait_until
 from harness.webhook import Webhook
 
@@ -101,6 +102,16 @@ def through_the_api_server(folder: Path) -> None:
     os.sched_setaffinity(0, {CLIENT_CPU})
 
 
+def confined(item: dict, number: int) -> dict:
+    name = f"setup-{number}"
+    item = copy.deepcopy({**item, "metadata": {"name": name}})
+    for scope in item.get("webhooks", []) + [item.get("spec", {}).get("matchConstraints", {})]:
+        scope["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": name}}
+    if "policyName" in item.get("spec", {}):
+        item["spec"]["policyName"] = name
+    return item
+
+
 def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
     shipped = cluster.register(ours)
     for each in shipped:
@@ -124,20 +135,21 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         "OPA, one webhook with Portcullis's `matchConditions`": [{**validating, "webhooks": [{**hook, **to_opa}]}],
         "ValidatingAdmissionPolicy, platform rule alone": policy,
     }
-    foreign = role("tenant-0/foreign", {"apiGroups": ["route.openshift.io"], "resources": ["routes"], "verbs": ["get"]})
+    # Each setup applies to one namespace, so that they can take turns and drift affects all alike.
+    for number, objects in enumerate(setups.values()):
+        cluster.create(namespace(f"setup-{number}"), *(confined(each, number) for each in objects))
+        foreign = role(f"setup-{number}/foreign", rule("route.openshift.io", "routes", "get"))
+        wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
     times: dict[str, list[float]] = {title: [] for title in setups}
-    for _ in range(3):
-        for title, objects in setups.items():
-            cluster.create(*objects)
-            wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
-            for each in workload.small_roles(count=1500):
-                start = time.perf_counter()
-                status, body, _ = cluster.post(each, "?dryRun=All", user=workload.OPERATOR)
-                times[title].append((time.perf_counter() - start) * 1e6)
-                assert status == 201 and body["apiVersion"].startswith(RBAC), body
-            for each in objects:
-                cluster.delete(each)
-            wait_until(lambda: cluster.post(foreign, "?dryRun=All")[0] == 201)
+    turns, chance = list(enumerate(setups)), random.Random(6)
+    for each in workload.small_roles(count=2000):
+        chance.shuffle(turns)
+        for number, title in turns:
+            each["metadata"]["namespace"] = f"setup-{number}"
+            start = time.perf_counter()
+            status, body, _ = cluster.post(each, "?dryRun=All", user=workload.OPERATOR)
+            times[title].append((time.perf_counter() - start) * 1e6)
+            assert status == 201, body
     header("Dry-run write of a 5-rule Role", "Median, µs", "Added, µs", "Mean added, µs")
     for title, samples in times.items():
         row(title, round(statistics.median(samples)),

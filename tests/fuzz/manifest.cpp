@@ -4,7 +4,6 @@
 void portcullis::test::fuzz(const std::string& input) {
   ManifestFile file({"input", input});
   std::size_t document = 0;
-  file.each_document([&](JsonDocument /*parsed*/) {
-    require(file.locate(document++, "rules[0]").first >= 1);
-  });
+  file.each_document(
+      [&](JsonDocument /*parsed*/) { require(file.locate(document++, "rules[0]").first >= 1); });
 }

@@ -11,8 +11,7 @@ namespace {
 
 std::string to_json(const std::string& text) {
   std::string converted = "null";
-  yaml::parse(text, "test",
-              [&](const yaml::Node& node) { converted = yaml::to_json(node); });
+  yaml::parse(text, "test", [&](const yaml::Node& node) { converted = yaml::to_json(node); });
   return converted;
 }
 
