@@ -2,8 +2,8 @@
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(CURL REQUIRED)
-# Statically, only tar, gzip and zstd come along. The shared library would bring every other format,
-# an XML parser and 30 MB of Unicode tables.
+# Statically, only tar comes along. The shared library would bring every other format, an XML parser
+# and 30 MB of Unicode tables.
 find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
 find_package(LibArchive REQUIRED)
 # Boost's runtime packages carry its version in their names, which would tie the .deb to one.

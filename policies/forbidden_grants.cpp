@@ -3,13 +3,31 @@
 
 #include "built_in.hpp"
 #include "common/grants.hpp"
+#include "common/spelling.hpp"
+#include "common/stock_roles.hpp"
 
 namespace portcullis::policies {
 namespace {
 
+/// The part of `rules` that a grant in one namespace can give at all.
+RuleList namespaced_part(Rules rules) {
+  RuleList part;
+  for (const Rule& rule : rules) {
+    for (const std::string_view& group : rule.api_groups) {
+      std::vector<std::string_view> resources(rule.resources.begin(), rule.resources.end());
+      std::erase_if(resources, [&](auto name) { return is_beyond_namespaces(group, name); });
+      if (!resources.empty()) {
+        part.add(Rule{{&group, 1}, resources, rule.resource_names, {}, rule.verbs});
+      }
+    }
+  }
+  return part;
+}
+
 struct Prohibition {
   explicit Prohibition(const Settings& settings)
       : name(printable(settings.require("name").text())),
+        location(settings.location()),
         namespaces(settings["namespaces"].texts()),
         cluster_wide(settings["clusterWide"].boolean(true)),
         advice(printable(trim(settings["message"].text("Remove that grant")), longest_advice)),
@@ -17,6 +35,12 @@ struct Prohibition {
     for (const Settings& grant : settings.require("grants").items()) {
       grants.add(grant.rule());
     }
+    namespaced_grants = namespaced_part(grants);
+  }
+
+  /// What it forbids of `role`, if that is granted in `ns`.
+  [[nodiscard]] Portion forbidden(const Role& role, const Rbac& rbac, std::string_view ns) const {
+    return granted(role, rbac, ns.empty() ? grants : namespaced_grants);
   }
 
   /// Whether a grant made in `ns`, or cluster-wide if that is empty, falls under it.
@@ -37,11 +61,13 @@ struct Prohibition {
   static constexpr std::size_t longest_advice = 1024;
 
   std::string name;
+  std::string location;
   std::vector<std::string> namespaces;
   bool cluster_wide;
   std::string advice;
   Severity severity;
   RuleList grants;
+  RuleList namespaced_grants;
 };
 
 void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& rbac,
@@ -49,8 +75,8 @@ void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& 
   if (!rule.reaches(binding.meta.ns) || binding.subjects.empty()) {
     return;
   }
-  const Role* const role = rbac.role(binding.role);
-  if (Portion found = role == nullptr ? Portion() : granted(*role, rbac, rule.grants)) {
+  const Role* const role = bound_role(binding, rbac);
+  if (Portion found = role == nullptr ? Portion() : rule.forbidden(*role, rbac, binding.meta.ns)) {
     found.field = "roleRef";
     findings.push_back(rule.finding(
         std::move(found),
@@ -61,7 +87,7 @@ void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& 
 
 void check_role(const Prohibition& rule, const Role& role, const Rbac& rbac, Findings& findings) {
   const std::string_view ns = role.meta.ns;
-  Portion found = ns.empty() || rule.reaches(ns) ? granted(role, rbac, rule.grants) : Portion();
+  Portion found = ns.empty() || rule.reaches(ns) ? rule.forbidden(role, rbac, ns) : Portion();
   if (!found) {
     return;
   }
@@ -76,10 +102,12 @@ void check_role(const Prohibition& rule, const Role& role, const Rbac& rbac, Fin
     keys.push_back(rule.name);
   }
   const auto reached = roles_reached_by(role, rbac);
+  const bool works_in_namespaces(rule.forbidden(role, rbac, "any"));
   const Binding* example = nullptr;
   for (const Role* each : reached) {
     const auto bindings = bindings_where(rbac, *each, [&](const Binding& binding) {
-      return rule.reaches(binding.meta.ns) && !binding.subjects.empty();
+      return rule.reaches(binding.meta.ns) && !binding.subjects.empty() &&
+             (binding.meta.ns.empty() || works_in_namespaces);
     });
     if (!bindings.empty()) {
       keys.push_back(fmt::format("{}/{}", rule.name, each->meta.name));
@@ -115,6 +143,18 @@ class ForbiddenGrants final : public Policy {
         check_role(rule, *review.object.role, facts.rbac, findings);
       }
     }
+  }
+
+  /// A misspelt grant forbids nothing.
+  [[nodiscard]] std::vector<std::string> unused_settings(const Facts& facts) const override {
+    std::vector<std::string> lines;
+    for (const Prohibition& rule : prohibitions_) {
+      for (const auto& [index, slip] : find_slips(rule.grants, facts, false)) {
+        lines.push_back(
+            fmt::format("{}: in {}, {}. {}", rule.location, rule.name, slip.problem, slip.advice));
+      }
+    }
+    return lines;
   }
 
  private:

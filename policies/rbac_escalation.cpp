@@ -2,8 +2,6 @@
 // what that leaves out: the smallest missing set, where to add it, and every grantor above.
 #include <fmt/format.h>
 
-#include <array>
-
 #include "built_in.hpp"
 #include "common/chain.hpp"
 #include "common/grants.hpp"
@@ -13,10 +11,6 @@ namespace {
 
 constexpr int forbidden = 403;
 constexpr int not_found = 404;
-
-constexpr std::array<std::string_view, 1> any{"*"};
-constexpr std::array<Rule, 2> full_authority{{{.api_groups = any, .resources = any, .verbs = any},
-                                              {.non_resource_urls = any, .verbs = any}}};
 
 /// The write as the API server's check sees it.
 struct Grant {
@@ -65,9 +59,8 @@ class RbacEscalation final : public Policy {
   static Grant role_grant(const Review& review) {
     const Role& role = *review.object.role;
     const Access escalate{"escalate", review.target};
-    // An aggregate can come to hold anything, so touching one takes every permission there is.
     if (!role.aggregates.empty() || (review.old && !review.old.role->aggregates.empty())) {
-      return {full_authority, "aggregationRule", escalate};
+      return {full_authority(), "aggregationRule", escalate};
     }
     return {role.rules, "", escalate};
   }
@@ -128,9 +121,6 @@ class RbacEscalation final : public Policy {
                                 const Grant& grant) const {
     const std::string user = printable(review.user->name);
     if (grant.field == "aggregationRule") {
-      const Rule escalate{.api_groups = {&rbac_group, 1},
-                          .resources = {&info(Kind::ClusterRole).resource, 1},
-                          .verbs = {&grant.waiver.verb, 1}};
       return {
           .field = "aggregationRule",
           .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: "
@@ -138,16 +128,20 @@ class RbacEscalation final : public Policy {
                                  "aggregationRule",
                                  user),
           .fixes = {{"Have an administrator write this role, or give the requester this rule",
-                     to_yaml({&escalate, 1})}},
+                     to_yaml(escalate_on_cluster_roles())}},
           .api_server_status = forbidden};
     }
     const Chain chain =
         delegations_.trace(facts.installed_rbac, *review.user, review.target.ns, grant.rules);
+    std::vector<Fix> fixes{repair(chain)};
+    if (const Role* const own = chain.front().role; own != nullptr && own->ref() == review.target) {
+      fixes.push_back({"That is the role being written, so someone who holds this has to add it"});
+    }
     return {
         .field = grant.field.empty() ? chain.front().field : std::string(grant.field),
         .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: {}",
                                user, describe(chain.front().missing)),
-        .fixes = {repair(chain)},
+        .fixes = std::move(fixes),
         .chain = to_links(chain),
         .api_server_status = forbidden};
   }

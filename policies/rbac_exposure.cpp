@@ -6,6 +6,7 @@
 
 #include "built_in.hpp"
 #include "common/grants.hpp"
+#include "common/stock_roles.hpp"
 #include "portcullis/discovery.hpp"
 
 namespace portcullis::policies {
@@ -24,12 +25,15 @@ constexpr auto authorization = names("authorization.k8s.io");
 
 constexpr auto reads = names("get", "list", "watch");
 constexpr auto writes = names("create", "update", "patch", "delete", "deletecollection");
+constexpr auto get = names("get");
 constexpr auto create = names("create");
 constexpr auto escalate = names("escalate");
 constexpr auto escalate_or_bind = names("escalate", "bind");
 constexpr auto impersonate = names("impersonate");
 
 constexpr auto secrets = names("secrets");
+/// A WebSocket opens with a GET, so that is enough to run commands through these.
+constexpr auto shells = names("pods/exec", "pods/attach", "nodes/proxy");
 constexpr auto roles = names("roles", "clusterroles");
 constexpr auto identities = names("users", "groups", "serviceaccounts");
 constexpr auto identity_details = names("uids", "userextras/scopes");
@@ -45,8 +49,9 @@ constexpr Rule everything = on(any, any, any);
 constexpr std::array escalation{on(rbac, roles, escalate_or_bind),
                                 on(core, identities, impersonate),
                                 on(authentication, identity_details, impersonate)};
-constexpr std::array unsafe_for_readers{on(any, any, writes), on(core, secrets, reads),
-                                        escalation[0], escalation[1], escalation[2]};
+constexpr std::array unsafe_for_readers{on(any, any, writes),  on(core, secrets, reads),
+                                        on(core, shells, get), escalation[0],
+                                        escalation[1],         escalation[2]};
 constexpr std::array unsafe_for_editors{on(rbac, any, writes), escalation[0], escalation[1],
                                         escalation[2]};
 
@@ -81,6 +86,15 @@ std::string_view crowd(const Subject& subject) {
     return "everyone authenticated";
   }
   return subject.is_group && subject.name == "system:serviceaccounts" ? "all service accounts" : "";
+}
+
+/// Service accounts are authenticated too, so a move from the larger crowd to them adds nothing.
+std::vector<std::string> crowd_keys(const Subject& subject) {
+  std::vector<std::string> keys{fmt::format("crowd/{}", crowd(subject))};
+  if (subject.name == "system:authenticated") {
+    keys.push_back(fmt::format("crowd/{}", crowd({true, "system:serviceaccounts"})));
+  }
+  return keys;
 }
 
 bool is_for_a_crowd(const Binding& binding) {
@@ -128,24 +142,19 @@ class RbacExposure final : public Policy {
 
  private:
   void check_binding(const Binding& binding, const Rbac& cluster, Findings& findings) const {
-    const Role* const role = is_for_a_crowd(binding) ? cluster.role(binding.role) : nullptr;
+    const Role* const role = is_for_a_crowd(binding) ? bound_role(binding, cluster) : nullptr;
     const bool is_admin = binding.role == ObjectRef{Kind::ClusterRole, "", "cluster-admin"};
-    Portion found;
-    if (role != nullptr) {
-      found = granted(*role, cluster, unsafe_for_readers, everyone_has_);
-    } else if (is_admin && is_for_a_crowd(binding)) {
-      found.rules.add(everything);
-    }
+    const Portion found =
+        role == nullptr ? Portion() : granted(*role, cluster, unsafe_for_readers, everyone_has_);
     std::vector<Subject> admins;
     for (std::size_t i = 0; i < binding.subjects.size(); ++i) {
       const Subject& subject = binding.subjects[i];
       if (found && !crowd(subject).empty()) {
-        findings.push_back(
-            exposure(Severity::Deny, {found.rules, indexed("subjects", i)},
-                     fmt::format("this gives {} ({}) {}{}", crowd(subject), subject.name,
-                                 describe(found.rules), in_scope(binding.meta.ns)),
-                     "Bind the role to the users or service accounts that need it",
-                     subject_keys("crowd", {&subject, 1})));
+        findings.push_back(exposure(
+            Severity::Deny, {found.rules, indexed("subjects", i)},
+            fmt::format("this gives {} ({}) {}{}", crowd(subject), subject.name,
+                        describe(found.rules), in_scope(binding.meta.ns)),
+            "Bind the role to the users or service accounts that need it", crowd_keys(subject)));
       } else if (is_admin && subject != Subject{true, "system:masters"}) {
         admins.push_back(subject);
       }

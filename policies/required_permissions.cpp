@@ -11,6 +11,14 @@
 namespace portcullis::policies {
 namespace {
 
+/// A service account is in its usual groups as well as those listed.
+std::unique_ptr<const NamedUser> subject_of(const std::string& name,
+                                            std::vector<std::string> groups) {
+  const NamedUser plain(name);
+  groups.insert(groups.end(), plain.user().groups.begin(), plain.user().groups.end());
+  return std::make_unique<const NamedUser>(name, std::move(groups));
+}
+
 struct Contract {
   explicit Contract(const Settings& settings)
       : name(printable(settings.require("name").text())), location(settings.location()) {
@@ -30,12 +38,19 @@ struct Contract {
       role_name = role.require("name").text();
       ns = role_kind == Kind::Role ? role["namespace"].text("*") : "";
     } else {
-      subject = std::make_unique<const NamedUser>(user.text(), user_groups.texts());
+      subject = subject_of(user.text(), user_groups.texts());
       ns = user_ns.text();
+      if (ns.find('*') != std::string::npos) {
+        user_ns.fail("must be one namespace; leave it out for cluster-wide");
+      }
     }
     for (const Settings& need : settings.require("needs").items()) {
       const bool every_resource = need["everyResource"].boolean(false);
-      (every_resource ? per_group : listed).add(need.rule(!every_resource));
+      const RuleList rule = need.rule(!every_resource);
+      if (every_resource && contains(rule.begin()->api_groups, "*")) {
+        need["apiGroups"].fail("everyResource needs each group by name");
+      }
+      (every_resource ? per_group : listed).add(rule);
     }
   }
 
@@ -179,7 +194,10 @@ class RequiredPermissions final : public Policy {
                                               const Rbac& rbac) {
     std::vector<const Role*> roles;
     for (const Role* version : {review.object.role, review.old.role}) {
-      for (const Role* role : version == nullptr ? roles : roles_reached_by(*version, rbac)) {
+      if (version == nullptr) {
+        continue;
+      }
+      for (const Role* role : roles_reached_by(*version, rbac)) {
         if (std::ranges::find(roles, role->ref(), &Role::ref) == roles.end()) {
           roles.push_back(role);
         }

@@ -30,9 +30,10 @@ portcullis_library(net
   USES portcullis_base CURL::libcurl)
 
 portcullis_library(registry
-  SOURCES registry/challenge.cpp registry/destination.cpp registry/image_reader.cpp
-          registry/image_resolver.cpp registry/keyring.cpp registry/layer.cpp
-          registry/reference.cpp registry/registry_settings.cpp registry/repository.cpp
+  SOURCES registry/challenge.cpp registry/decompressor.cpp registry/destination.cpp
+          registry/image_reader.cpp registry/image_resolver.cpp registry/keyring.cpp
+          registry/layer.cpp registry/reference.cpp registry/registry_settings.cpp
+          registry/repository.cpp
   USES portcullis_admission portcullis_net LibArchive::LibArchive PkgConfig::Compression)
 
 portcullis_library(cluster

@@ -22,7 +22,8 @@ portcullis_test(policies
           policies/hosted_cluster_test.cpp policies/contracts_test.cpp policies/rules_test.cpp
           policies/scenario.cpp
   USES portcullis_admission portcullis_policies)
-portcullis_test(cluster SOURCES cluster/reflector_test.cpp USES portcullis_cluster)
+portcullis_test(cluster SOURCES cluster/fair_queue_test.cpp cluster/reflector_test.cpp
+  USES portcullis_cluster)
 portcullis_test(registry SOURCES registry/registry_test.cpp USES portcullis_registry)
 portcullis_test(certs SOURCES certs/rotation_test.cpp USES portcullis_certs)
 portcullis_test(report SOURCES report/api_errors_test.cpp USES portcullis_report)

@@ -40,9 +40,23 @@ bool has_urls(Rules rules) {
   return std::ranges::any_of(rules, [](const Rule& r) { return !r.non_resource_urls.empty(); });
 }
 
+/// A binding for all service accounts is no sign that this one has been installed.
+bool is_own(const Binding& binding, std::string_view user) {
+  return names_directly(binding, user) ||
+         std::ranges::none_of(binding.subjects, [](const Subject& subject) {
+           return subject.name.starts_with("system:serviceaccounts") || is_catch_all_group(subject);
+         });
+}
+
+bool is_held_by_others(const Role& role, const Rbac& rbac, std::string_view user) {
+  return std::ranges::any_of(rbac.bindings_to(role.ref()), [&](const Binding* binding) {
+    return binding->subjects.size() > (names_directly(*binding, user) ? 1 : 0);
+  });
+}
+
 std::string destination(const Step& step) {
   if (step.role != nullptr) {
-    return describe(step.role->ref());
+    return describe(step.role->ref()) + (step.role_is_shared ? ", which others hold too" : "");
   }
   return fmt::format("a new {} bound to {}{}",
                      step.ns.empty() || has_urls(step.missing) ? "ClusterRole" : "Role",
@@ -197,22 +211,21 @@ RuleList Delegations::add_step(Chain& chain, const Rbac& rbac, const User& user,
   if (missing && written != nullptr && rbac.authorizes(user, {"escalate", *written})) {
     return {};
   }
-  const auto is_own = [&](const Holding& each) {
-    return names_directly(*each.binding, user.name) ||
-           std::ranges::none_of(each.binding->subjects, [](const Subject& subject) {
-             return subject.name.starts_with("system:serviceaccounts") ||
-                    is_catch_all_group(subject);
-           });
-  };
-  const auto dangles = [&](const Holding& each) { return is_own(each) && each.role == nullptr; };
   const Role* const role = own_role(held, user, missing ? Rules(missing.rules) : wanted);
-  chain.push_back(
-      {.user = std::string(user.name),
-       .ns = std::string(ns),
-       .role = role,
-       .unbound = std::ranges::none_of(held, is_own) || std::ranges::any_of(held, dangles),
-       .missing = std::move(missing.rules),
-       .field = std::move(missing.field)});
+  Step& step = chain.emplace_back();
+  step.user = user.name;
+  step.ns = ns;
+  step.role = role;
+  step.role_is_shared = missing && role != nullptr && is_held_by_others(*role, rbac, user.name);
+  step.missing = std::move(missing.rules);
+  step.field = std::move(missing.field);
+  for (const Holding& each : held) {
+    if (is_own(*each.binding, user.name) && each.role != nullptr) {
+      step.bound = true;
+    } else if (is_own(*each.binding, user.name)) {
+      step.awaited_role = std::max(step.awaited_role, describe(each.binding->role));
+    }
+  }
   if (role == nullptr || link_to(role->ref()) == nullptr) {
     return {};
   }
@@ -220,39 +233,40 @@ RuleList Delegations::add_step(Chain& chain, const Rbac& rbac, const User& user,
   return permissions().missing(wanted);
 }
 
-void Delegations::climb(Chain& chain, const Rbac& rbac, RuleList wanted) const {
-  while (!wanted.empty()) {
+Chain Delegations::climb(const Rbac& rbac, const User& user, std::string_view ns, Rules wanted,
+                         const ObjectRef* written) const {
+  Chain chain;
+  for (RuleList needed = add_step(chain, rbac, user, ns, wanted, written); !needed.empty();) {
     const ObjectRef role = chain.back().role->ref();
     const NamedUser grantor(link_to(role)->grantor_in(role.ns));
     if (std::ranges::find(chain, grantor.user().name, &Step::user) != chain.end()) {
-      return;
+      break;
     }
-    wanted = add_step(chain, rbac, grantor.user(), role.ns, wanted, &role);
+    needed = add_step(chain, rbac, grantor.user(), role.ns, needed, &role);
+    // A grantor that is not installed here writes nothing.
+    if (chain.size() > 1 && !chain.back().bound) {
+      chain.pop_back();
+      break;
+    }
   }
+  return chain;
 }
 
 Chain Delegations::trace(const Rbac& rbac, const User& user, std::string_view ns,
                          Rules wanted) const {
-  Chain chain;
-  RuleList from_own_role = add_step(chain, rbac, user, ns, wanted, nullptr);
-  climb(chain, rbac, std::move(from_own_role));
-  // A grantor that is not installed here writes nothing.
-  const auto absent = std::find_if(chain.begin() + 1, chain.end(), std::mem_fn(&Step::unbound));
-  chain.erase(absent, chain.end());
-  return chain;
+  return climb(rbac, user, ns, wanted, nullptr);
 }
 
-Chain Delegations::trace(const Rbac& rbac, const Link& link, const ObjectRef& role,
-                         Rules wanted) const {
-  Chain chain;
-  const NamedUser grantor(link.grantor_in(role.ns));
-  RuleList from_own_role = add_step(chain, rbac, grantor.user(), role.ns, wanted, &role);
-  climb(chain, rbac, std::move(from_own_role));
-  if (!chain.empty()) {
-    chain.erase(std::find_if(chain.begin() + 1, chain.end(), std::mem_fn(&Step::unbound)),
-                chain.end());
+Chain Delegations::trace(const Rbac& rbac, const Link& link, const Role& role) const {
+  const ObjectRef written = role.ref();
+  const NamedUser grantor(link.grantor_in(written.ns));
+  const auto needing = [&](Rules wanted) {
+    return climb(rbac, grantor.user(), written.ns, wanted, &written);
+  };
+  if (role.aggregates.empty()) {
+    return needing(role.rules);
   }
-  return chain;
+  return is_short(needing(full_authority())) ? needing(escalate_on_cluster_roles()) : Chain();
 }
 
 }  // namespace portcullis::policies

@@ -39,8 +39,12 @@ struct Step {
   std::string ns;
   /// Where its rules belong; null if it has no role of its own.
   const Role* role = nullptr;
-  /// None of its own bindings has a role yet, so what it lacks proves nothing.
-  bool unbound = false;
+  /// A rule added there reaches other subjects too.
+  bool role_is_shared = false;
+  /// Until one of its own bindings has a role, what it lacks proves nothing.
+  bool bound = false;
+  /// A role that it is bound to and that does not exist yet, which may bring what it lacks.
+  std::string awaited_role;
   RuleList missing;
   /// The first of the wanted rules that it falls short of.
   std::string field;
@@ -64,8 +68,7 @@ class Delegations {
   [[nodiscard]] Chain trace(const Rbac& rbac, const User& user, std::string_view ns,
                             Rules wanted) const;
   /// The same from the grantor of `role`, who is excused by `escalate`.
-  [[nodiscard]] Chain trace(const Rbac& rbac, const Link& link, const ObjectRef& role,
-                            Rules wanted) const;
+  [[nodiscard]] Chain trace(const Rbac& rbac, const Link& link, const Role& role) const;
 
  private:
   [[nodiscard]] const Link* link_to(const ObjectRef& role) const;
@@ -74,7 +77,9 @@ class Delegations {
   /// Appends the step, and returns what the holder's own role has to provide.
   RuleList add_step(Chain& chain, const Rbac& rbac, const User& user, std::string_view ns,
                     Rules wanted, const ObjectRef* written) const;
-  void climb(Chain& chain, const Rbac& rbac, RuleList wanted) const;
+  /// `written` is the role that `user` is the grantor of, if any.
+  [[nodiscard]] Chain climb(const Rbac& rbac, const User& user, std::string_view ns, Rules wanted,
+                            const ObjectRef* written) const;
 
   std::vector<Link> links_;
 };

@@ -2,7 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 namespace portcullis::policies {
+
+Rules full_authority() {
+  static constexpr std::array<std::string_view, 1> any{"*"};
+  static constexpr std::array<Rule, 2> rules{{{.api_groups = any, .resources = any, .verbs = any},
+                                              {.non_resource_urls = any, .verbs = any}}};
+  return rules;
+}
+
+Rules escalate_on_cluster_roles() {
+  static constexpr std::string_view resource = "clusterroles";
+  static constexpr std::string_view verb = "escalate";
+  static constexpr Rule rule{
+      .api_groups = {&rbac_group, 1}, .resources = {&resource, 1}, .verbs = {&verb, 1}};
+  return {&rule, 1};
+}
 
 Portion shortfall(const Permissions& held, Rules wanted) {
   Portion missing;

@@ -16,6 +16,11 @@ struct Portion {
   explicit operator bool() const { return !rules.empty(); }
 };
 
+/// Every permission there is. An aggregate can come to hold anything, so writing one takes this.
+Rules full_authority();
+/// The lesser rule that also lets its holder write an aggregate.
+Rules escalate_on_cluster_roles();
+
 /// The part of `wanted` that is not `held`.
 Portion shortfall(const Permissions& held, Rules wanted);
 

@@ -110,7 +110,8 @@ class CpoCapabilities final : public Policy {
         continue;
       }
       if (const Json claim = annotation(cluster, labels_annotation); claim && trust_annotation_) {
-        findings.push_back(judge_claim(capability, parse_claim(review.target, claim.text())));
+        findings.push_back(
+            judge_claim(capability, review, parse_claim(review.target, claim.text())));
         continue;
       }
       const ImageChoice choice(cluster);
@@ -122,7 +123,7 @@ class CpoCapabilities final : public Policy {
       if (!image->failure.empty()) {
         findings.push_back(unresolved(capability, review, choice, *image));
       } else if (!image->labels.contains(capability.label)) {
-        findings.push_back(unsupported(capability, choice, *image));
+        findings.push_back(unsupported(capability, review, choice, *image));
       }
     }
   }
@@ -139,7 +140,8 @@ class CpoCapabilities final : public Policy {
            reannotated(image_annotation) || reannotated(labels_annotation);
   }
 
-  static Finding judge_claim(const Capability& capability, const ImageFacts& claim) {
+  static Finding judge_claim(const Capability& capability, const Review& review,
+                             const ImageFacts& claim) {
     Finding finding{
         .severity = capability.severity,
         .field = capability.field,
@@ -160,24 +162,27 @@ class CpoCapabilities final : public Policy {
           fmt::format("{}: the annotation {} replaces the image's labels, and lacks the label {}",
                       capability.message, labels_annotation, capability.label);
       finding.violation.keys = {capability.label};
-      finding.fixes.push_back(choices("Or use", capability));
+      finding.fixes.push_back(choices("Or use", capability, review));
     }
     return finding;
   }
 
-  static Fix choices(std::string_view lead, const Capability& capability) {
-    return {fmt::format("{} {}a control plane operator image that supports it, or leave {} out",
-                        lead, capability.since.empty() ? "" : capability.since + " or later, or ",
-                        capability.field)};
+  /// Once set, a field may be immutable.
+  static Fix choices(std::string_view lead, const Capability& capability, const Review& review) {
+    return {fmt::format("{} {}a control plane operator image that supports it, or {}", lead,
+                        capability.since.empty() ? "" : capability.since + " or later, or ",
+                        capability.is_used_by(review.old.json)
+                            ? "keep the present one"
+                            : fmt::format("leave {} out", capability.field))};
   }
 
-  static Finding unsupported(const Capability& capability, const ImageChoice& choice,
-                             const ImageFacts& image) {
+  static Finding unsupported(const Capability& capability, const Review& review,
+                             const ImageChoice& choice, const ImageFacts& image) {
     return {.severity = capability.severity,
             .field = capability.field,
             .message = fmt::format("{}: {} lacks the label {}", capability.message,
                                    choice.describe(image), capability.label),
-            .fixes = {choices("Use", capability)},
+            .fixes = {choices("Use", capability, review)},
             .violation = Violation{{capability.label}}};
   }
 

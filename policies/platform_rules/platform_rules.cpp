@@ -18,12 +18,13 @@ Fix exemption(const ObjectRef& role) {
                       info(role.kind).name, scope, quote(role.name))};
 }
 
-Fix guard(std::string_view group) {
-  return {
-      "Drop the rule, or write it only where the group is served; in Helm, guard it with "
-      ".Capabilities.APIVersions.Has",
-      fmt::format("{{{{- if .Capabilities.APIVersions.Has {} }}}}",
-                  quote(std::string(group) + "/v1"))};
+/// `part` is what a rule grants in one group; `alone` if it has no other.
+Fix guard(const Rule& part, bool alone) {
+  return {fmt::format("Drop {}, or write it only where the group is served; in Helm, guard it with "
+                      ".Capabilities.APIVersions.Has and the version that you use",
+                      alone ? "the rule" : "that group from the rule"),
+          fmt::format("{{{{- if .Capabilities.APIVersions.Has {} }}}}\n{}\n{{{{- end }}}}",
+                      quote(std::string(part.api_groups.front()) + "/v1"), to_yaml({&part, 1}))};
 }
 
 class PlatformRules final : public Policy {
@@ -46,7 +47,7 @@ class PlatformRules final : public Policy {
           Rule part = rule;
           part.api_groups = {&group, 1};
           report(*owner, fmt::format("the API group {} belongs to {}", group, owner->title),
-                 guard(group), part);
+                 guard(part, rule.api_groups.size() == 1), part);
         }
       }
       // Beside another group, a name such as "routes" or "images" may well be that group's.

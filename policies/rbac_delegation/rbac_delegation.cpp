@@ -44,14 +44,16 @@ class RbacDelegation final : public Policy {
  private:
   void check_grantors(const Review& review, const Rbac& rbac, const Link& link,
                       Findings& findings) const {
-    const Chain chain = delegations_.trace(rbac, link, review.target, review.object.role->rules);
+    const Chain chain = delegations_.trace(rbac, link, *review.object.role);
     if (!is_short(chain)) {
       return;
     }
     const Step& grantor = chain.front();
     const bool blocked = !grantor.missing.empty();
-    Finding finding{.severity = Severity::Warn, .field = grantor.field};
-    if (blocked && grantor.unbound) {
+    Finding finding{
+        .severity = Severity::Warn,
+        .field = review.object.role->aggregates.empty() ? grantor.field : "aggregationRule"};
+    if (blocked && !grantor.bound) {
       finding.message = fmt::format(
           "its grantor {} has no role bound{} yet, and cannot write this role until it has one",
           printable(grantor.user), in_scope(review.target.ns));
@@ -59,7 +61,8 @@ class RbacDelegation final : public Policy {
       findings.push_back(std::move(finding));
       return;
     }
-    finding.severity = blocked && !review.dry_run ? Severity::Deny : Severity::Warn;
+    const bool certain = blocked && grantor.awaited_role.empty();
+    finding.severity = certain && !review.dry_run ? Severity::Deny : Severity::Warn;
     finding.message = blocked ? "its grantor could not write this role:"
                               : "its grantor can write this role, but not be given its own again:";
     std::string_view separator = " ";
@@ -69,6 +72,10 @@ class RbacDelegation final : public Policy {
                                        printable(step->user), describe(step->missing));
         finding.violation = Violation{{step->user}, step->missing};
       }
+    }
+    if (blocked && !certain) {
+      finding.message +=
+          fmt::format(", unless {}, which does not exist yet, brings that", grantor.awaited_role);
     }
     finding.fixes = {repair(chain)};
     finding.chain = to_links(chain);

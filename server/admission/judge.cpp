@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <mutex>
 
 #include "admission/inquiry.hpp"
 #include "admission/novelty.hpp"
@@ -13,9 +12,6 @@ namespace {
 
 /// About a millisecond: what a review may take before it has to make way for others.
 constexpr std::uint64_t quick_budget = 1'000'000;
-
-/// Costly reviews take turns, so that together they use one CPU and one budget's memory.
-std::timed_mutex costly_turn;
 
 bool is_control_plane(std::string_view user, const ClusterPlatform& platform) {
   static constexpr std::array<std::string_view, 3> users{
@@ -133,6 +129,7 @@ class Hearing {
     if (!confirmed_) {
       confirmed_.emplace(Confirmed{.snapshot = judge_.snapshot});
     }
+    questions.asker = review_.user == nullptr ? "" : review_.user->name;
     if (!judge_.confirmer->confirm(questions, *confirmed_, deadline)) {
       return Answer::TimedOut;
     }
@@ -185,11 +182,7 @@ class Hearing {
           return std::nullopt;
         }
       }
-      const std::unique_lock turn(costly_turn,
-                                  std::chrono::system_clock::now() + (*deadline_ - Clock::now()));
-      if (!turn) {
-        throw std::runtime_error("too many very large objects are under review; try again");
-      }
+      const auto turn = take_costly_turn();
       return evaluate(policy, work_budget, questions);
     } catch (const WorkBudgetExceeded&) {
       return failure(
@@ -201,6 +194,18 @@ class Hearing {
     } catch (...) {
       return failure("unknown error");
     }
+  }
+
+  [[nodiscard]] std::unique_lock<std::timed_mutex> take_costly_turn() const {
+    if (judge_.costly_turn == nullptr || !deadline_) {
+      return {};
+    }
+    std::unique_lock turn(*judge_.costly_turn,
+                          std::chrono::system_clock::now() + (*deadline_ - Clock::now()));
+    if (!turn) {
+      throw std::runtime_error("too many very large objects are under review; try again");
+    }
+    return turn;
   }
 
   Findings evaluate(const ActivePolicy& policy, std::uint64_t steps, Questions& questions) {

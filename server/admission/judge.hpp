@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 
 #include "admission/sources.hpp"
@@ -25,6 +26,9 @@ struct Judge {
   /// access reviews are then confirmed.
   const Rbac* beneath_bundle = nullptr;
   Stage stage = Stage::Validate;
+  /// If set, costly reviews take turns on it, so that together they use one CPU and one budget's
+  /// memory.
+  std::timed_mutex* costly_turn = nullptr;
 
   /// Never waits or works for long, so it suits a serving thread. Empty if it would have to.
   [[nodiscard]] std::optional<Verdict> at_once(const Review& review) const;

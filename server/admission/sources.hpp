@@ -37,6 +37,8 @@ struct Questions {
   /// SubjectAccessReviews, ready to send.
   std::set<std::string> access_reviews;
   bool discovery = false;
+  /// The requester, on whose behalf they are asked.
+  std::string_view asker;
 
   [[nodiscard]] bool empty() const { return reads.empty() && access_reviews.empty() && !discovery; }
 };

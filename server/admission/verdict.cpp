@@ -39,25 +39,29 @@ std::string shortened(std::string text) {
   constexpr std::size_t limit = max_message_bytes / 2;
   if (text.size() > limit) {
     const std::size_t next_rule = text.rfind("\n  - ", limit);
-    text.resize(next_rule == std::string::npos ? text.find('\n') : next_rule);
+    text = next_rule == std::string::npos ? printable(text.substr(0, text.find('\n')), limit)
+                                          : text.substr(0, next_rule);
     text += "\n  # ... and more; `portcullis check` prints the whole fix";
   }
   return text;
 }
 
-/// A fix that several findings share is printed once, after the last of them.
+/// A fix that findings in a row share is printed once, after the last of them.
 std::string denial_message(const std::vector<const Ruling*>& denials) {
   std::vector<std::string> parts;
   std::size_t bytes = 0;
   std::size_t shown = 0;
+  std::vector<std::string> fixes;
   for (; shown < denials.size() && bytes < max_message_bytes; ++shown) {
-    bytes += parts.emplace_back(headline(*denials[shown])).size();
+    std::vector<std::string> earlier = std::exchange(fixes, {});
     for (const Fix& fix : denials[shown]->finding.fixes) {
-      std::string text = shortened(to_text(fix, "  "));
-      bytes += std::erase(parts, text) == 0 ? text.size() : 0;
-      parts.push_back(std::move(text));
+      const std::string& text = fixes.emplace_back(shortened(to_text(fix, "  ")));
+      bytes += std::erase(earlier, text) == 0 ? text.size() : 0;
     }
+    std::ranges::move(earlier, std::back_inserter(parts));
+    bytes += parts.emplace_back(headline(*denials[shown])).size();
   }
+  std::ranges::move(fixes, std::back_inserter(parts));
   if (shown < denials.size()) {
     parts.push_back(the_rest(denials.size() - shown, "more finding"));
   }

@@ -28,6 +28,32 @@ auto sorted_members(Json object) {
   return members;
 }
 
+using Pairs = std::vector<std::pair<Json, Json>>;
+
+/// Compares two values but for their children, which it adds to `pending`.
+bool match_level(Json left, Json right, Pairs& pending) {
+  if (left.type() != right.type()) {
+    return false;
+  }
+  const auto defer = [&](Json one, Json other) {
+    pending.emplace_back(one, other);
+    return true;
+  };
+  switch (left.type()) {
+    case Json::Type::String:
+      return left.text() == right.text();
+    case Json::Type::Array:
+      return std::ranges::equal(left.items(), right.items(), defer);
+    case Json::Type::Object:
+      return std::ranges::equal(
+          sorted_members(left), sorted_members(right), [&](const auto& one, const auto& other) {
+            return one.first == other.first && defer(one.second, other.second);
+          });
+    default:
+      return left.serialize() == right.serialize();
+  }
+}
+
 std::string_view explain(simdjson::error_code error) {
   switch (error) {
     case simdjson::EMPTY:
@@ -121,19 +147,15 @@ std::string Json::serialize() const {
 }
 
 bool operator==(const Json& left, const Json& right) {
-  if (left.type() != right.type()) {
-    return false;
+  // Without recursion, since a document may be deeper than a thread's stack.
+  Pairs pending;
+  bool equal = match_level(left, right, pending);
+  while (equal && !pending.empty()) {
+    const auto [one, other] = pending.back();
+    pending.pop_back();
+    equal = match_level(one, other, pending);
   }
-  switch (left.type()) {
-    case Json::Type::String:
-      return left.text() == right.text();
-    case Json::Type::Array:
-      return left.items() == right.items();
-    case Json::Type::Object:
-      return sorted_members(left) == sorted_members(right);
-    default:
-      return left.serialize() == right.serialize();
-  }
+  return equal;
 }
 
 struct JsonDocument::Storage {
@@ -141,12 +163,14 @@ struct JsonDocument::Storage {
 };
 
 JsonDocument::JsonDocument() : storage_(std::make_unique<Storage>()) {}
-JsonDocument::JsonDocument(const std::string& text) : JsonDocument() { parse(text); }
+JsonDocument::JsonDocument(const std::string& text, std::size_t max_depth) : JsonDocument() {
+  parse(text, max_depth);
+}
 JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
 JsonDocument& JsonDocument::operator=(JsonDocument&&) noexcept = default;
 JsonDocument::~JsonDocument() = default;
 
-Json JsonDocument::parse(const std::string& text) {
+Json JsonDocument::parse(const std::string& text, std::size_t max_depth) {
   // A parser's working memory is several times the text, so only a small one is kept for reuse.
   constexpr std::size_t reused_capacity = std::size_t{256} * 1024;
   thread_local dom::parser reused;
@@ -155,15 +179,15 @@ Json JsonDocument::parse(const std::string& text) {
 
   root_ = {};
   simdjson::error_code error = simdjson::SUCCESS;
-  if (parser.max_depth() != max_nesting || parser.capacity() < text.size()) {
-    error = parser.allocate(text.size(), max_nesting);
+  if (parser.max_depth() != max_depth || parser.capacity() < text.size()) {
+    error = parser.allocate(text.size(), max_depth);
   }
   dom::element root;
   if (error == simdjson::SUCCESS) {
     error = parser.parse_into_document(storage_->document, text).get(root);
   }
   if (error == simdjson::DEPTH_ERROR) {
-    throw InputError(fmt::format("the JSON is nested too deeply: the limit is {}", max_nesting));
+    throw InputError(fmt::format("the JSON is nested too deeply: the limit is {}", max_depth));
   }
   if (error != simdjson::SUCCESS) {
     throw InputError(fmt::format("not valid JSON: {}", explain(error)));

@@ -10,8 +10,10 @@
 
 namespace portcullis {
 
-/// For JSON and YAML alike. The HostedCluster CRD, a deep document, needs about 30.
+/// For files. The HostedCluster CRD, a deep document, needs about 30.
 inline constexpr std::size_t max_nesting = 128;
+/// The API server stores objects 10,000 levels deep, and sends them inside a list or a review.
+inline constexpr std::size_t max_api_nesting = 10'010;
 
 /// Spare capacity in a string that saves the parser from copying it.
 inline constexpr std::size_t json_padding = 64;
@@ -20,13 +22,13 @@ inline constexpr std::size_t json_padding = 64;
 class JsonDocument {
  public:
   JsonDocument();
-  explicit JsonDocument(const std::string& text);
+  explicit JsonDocument(const std::string& text, std::size_t max_depth = max_api_nesting);
   JsonDocument(JsonDocument&& other) noexcept;
   JsonDocument& operator=(JsonDocument&& other) noexcept;
   ~JsonDocument();
 
   /// Throws InputError, whose message never repeats the text.
-  Json parse(const std::string& text);
+  Json parse(const std::string& text, std::size_t max_depth = max_api_nesting);
   [[nodiscard]] Json root() const { return root_; }
 
  private:

@@ -134,8 +134,13 @@ void keep_credentials(ApiClient& client, const KeeperOptions& options) {
     patch(client, path, "&force=true", "application/apply-patch+yaml",
           secret_object(client, options, secret.root(), next));
   }
+  Trust wanted = trust_for(next);
+  if (options.rotation.without_token) {
+    // Replicas that have not been replaced yet still require it, and the new ones do not mind it.
+    wanted.token = registrations.front().trust().token;
+  }
   for (const Registration& registration : registrations) {
-    registration.update(client, trust_for(next));
+    registration.update(client, wanted);
   }
 }
 

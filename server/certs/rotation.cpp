@@ -10,7 +10,7 @@
 namespace portcullis {
 namespace {
 
-constexpr std::size_t token_bytes = 24;
+constexpr std::size_t token_bytes = token_length / 2;
 
 std::vector<Certificate> readable(std::string_view pem) {
   try {

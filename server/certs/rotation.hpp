@@ -10,6 +10,9 @@
 // has been told works with every replica. No I/O: the Secret's content is the only state.
 namespace portcullis {
 
+/// In hexadecimal digits.
+inline constexpr std::size_t token_length = 48;
+
 struct RotationOptions {
   /// Empty if something else issues the certificate.
   std::string dns_name;

@@ -63,8 +63,9 @@ int audit(const CommonOptions& common, const std::string& format) {
   kinds.add(Kind::HostedCluster);
   report.note_unmet(judge.engine, kinds, judge.met_needs(false));
   for (Report::NotRun& each : report.not_run) {
-    each.needs =
-        each.needs.starts_with("a requester") ? "a requester, and an audit has none" : each.needs;
+    if (each.policy->needs.has(Need::Requester)) {
+      each.needs = "a requester, and an audit has none";
+    }
   }
   report.unused = judge.unused_settings();
   note_idle_exemptions(judge.engine, used, report);

@@ -52,6 +52,9 @@ class Explanation {
                                const Gap& gap) const {
     std::string text = fmt::format("# {}{}: {}\n", printable(user), policies::in_scope(ns),
                                    count_of(gap.errors, "error"));
+    if (user == "system:anonymous") {
+      text += "# These calls had no credentials. Give them some, unless anyone may do this.\n";
+    }
     if (gap.ns_guessed) {
       text += "# An escalation error does not state its namespace; pass -n if it was another.\n";
     }
@@ -70,6 +73,10 @@ class Explanation {
       if (!groups.empty() || !rule.non_resource_urls.empty()) {
         wanted.add(rule);
       }
+    }
+    if (std::ranges::any_of(wanted,
+                            [](const Rule& rule) { return !rule.resource_names.empty(); })) {
+      text += "# Leave resourceNames out if it has to reach other objects too.\n";
     }
     return wanted.empty() ? text
                           : text + as_yaml(repair(NamedUser(user, gap.groups).user(), ns, wanted));

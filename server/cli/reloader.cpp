@@ -5,23 +5,23 @@
 
 namespace portcullis::cli {
 
-Reloader::Reloader(Reloadable what, std::function<Files()> read,
-                   std::function<void(const Files&)> load)
-    : what_(what),
-      read_(std::move(read)),
-      load_(std::move(load)),
-      loaded_(read_()),
-      last_seen_{loaded_},
-      last_tried_{loaded_} {
-  load_(loaded_);
+Reloader::Reloader(Reloadable what, std::function<Files()> read, Load load)
+    : what_(what), read_(std::move(read)), load_(std::move(load)), loaded_{.files = read_()} {
+  loaded_.further = load_(loaded_.files);
 }
 
 Reloader::Sight Reloader::look() const {
+  Sight sight;
   try {
-    return {read_()};
+    sight.files = read_();
+    for (const TextFile& file : loaded_.further) {
+      sight.further.push_back(read_text(file.name));
+    }
   } catch (const InputError& error) {
-    return {.error = error.what()};
+    // Loading reports a further file that is gone, unless nothing names it any more.
+    sight.error = sight.files.empty() ? error.what() : "";
   }
+  return sight;
 }
 
 void Reloader::load(const Sight& sight) {
@@ -30,27 +30,30 @@ void Reloader::load(const Sight& sight) {
   }
   for (const TextFile& file : sight.files) {
     // An empty configuration is valid, but one that has just become so is a write that stalled.
-    if (file.text.empty() && std::ranges::find(loaded_, file) == loaded_.end()) {
+    if (file.text.empty() && std::ranges::find(loaded_.files, file) == loaded_.files.end()) {
       throw InputError(printable(file.name) + ": the file is empty");
     }
   }
-  load_(sight.files);
-  loaded_ = sight.files;
+  loaded_.further = load_(sight.files);
+  loaded_.files = sight.files;
 }
 
 void Reloader::poll(Metrics& metrics) {
   const Sight sight = look();
-  if (std::exchange(last_seen_, sight) != sight || std::exchange(last_tried_, sight) == sight) {
+  if (std::exchange(last_seen_, sight) != sight || (sight == loaded_ && !refused_)) {
     return;
   }
   try {
     load(sight);
+    refused_.reset();
     metrics.count_reload(what_, true);
     log::write(log::Level::Info, "reloaded", {{"file", to_string(what_)}});
   } catch (const std::exception& error) {
-    metrics.count_reload(what_, false);
-    log::write(log::Level::Error, "reload failed",
-               {{"file", to_string(what_)}, {"error", error.what()}});
+    if (std::exchange(refused_, sight) != sight) {
+      metrics.count_reload(what_, false);
+      log::write(log::Level::Error, "reload failed",
+                 {{"file", to_string(what_)}, {"error", error.what()}});
+    }
   }
 }
 

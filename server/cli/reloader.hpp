@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/files.hpp"
@@ -14,16 +15,20 @@ namespace portcullis::cli {
 class Reloader {
  public:
   using Files = std::vector<TextFile>;
+  /// Returns the further files that it read, so that a change to those reloads too.
+  using Load = std::function<Files(const Files&)>;
 
   /// Loads them for the first time. Both functions throw to refuse, and here that stops start-up.
-  Reloader(Reloadable what, std::function<Files()> read, std::function<void(const Files&)> load);
+  Reloader(Reloadable what, std::function<Files()> read, Load load);
 
-  /// A change is loaded once two calls in a row have seen it, so that a write can finish.
+  /// A change is loaded once two calls in a row have seen it, so that a write can finish. One that
+  /// fails is reported once and tried again, as what it lacks may be in another file.
   void poll(Metrics& metrics);
 
  private:
   struct Sight {
     Files files{};
+    Files further{};
     std::string error{};
 
     friend bool operator==(const Sight&, const Sight&) = default;
@@ -34,10 +39,10 @@ class Reloader {
 
   Reloadable what_;
   std::function<Files()> read_;
-  std::function<void(const Files&)> load_;
-  Files loaded_;
+  Load load_;
+  Sight loaded_;
   Sight last_seen_;
-  Sight last_tried_;
+  std::optional<Sight> refused_;
 };
 
 }  // namespace portcullis::cli

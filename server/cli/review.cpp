@@ -12,6 +12,9 @@ namespace {
 Manifest read_one(const std::string& path, const CommonOptions& common) {
   std::vector<Manifest> found;
   read_manifests({&path, 1}, common.default_ns(), [&](const Manifest& manifest) {
+    if (manifest.type == "AdmissionReview") {
+      throw InputError("this is an AdmissionReview already; send it as it is");
+    }
     if (manifest.json["kind"] || manifest.kind != Kind::Other) {
       identify(manifest.json, manifest.fallback());
       found.push_back(manifest);
@@ -42,6 +45,18 @@ json::value as_sent(const Manifest& manifest, std::string_view ns) {
     metadata->as_object()["namespace"] = ns;
   }
   return object;
+}
+
+json::value old_version(const std::string& path, const CommonOptions& common, ObjectRef target) {
+  if (path.empty()) {
+    return nullptr;
+  }
+  const Manifest old = read_one(path, common);
+  if (const ObjectRef ref = identify(old.json, old.fallback()); ref != target) {
+    throw InputError(fmt::format("{}: --old must be an earlier version of {}, and this is {}",
+                                 printable(path), describe(target), describe(ref)));
+  }
+  return as_sent(old, target.ns);
 }
 
 }  // namespace
@@ -77,8 +92,7 @@ int review(const CommonOptions& common, const std::string& file, const std::stri
       {"userInfo",
        json::object{{"username", named.user().name}, {"groups", to_array(named.user().groups)}}},
       {"object", as_sent(manifest, target.ns)},
-      {"oldObject",
-       old_file.empty() ? json::value() : as_sent(read_one(old_file, common), target.ns)},
+      {"oldObject", old_version(old_file, common, target)},
       {"dryRun", false}};
   print(json::serialize(json::object{{"apiVersion", "admission.k8s.io/v1"},
                                      {"kind", "AdmissionReview"},

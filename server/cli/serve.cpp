@@ -63,20 +63,24 @@ class Reloaded {
         [this](const Reloader::Files& files) {
           tls.set(std::make_shared<const TlsContext>(
               files[0], files[1], files.size() > 2 ? std::optional(files[2]) : std::nullopt));
+          return Reloader::Files();
         });
     if (!options.token_file.empty()) {
       reloaders_.emplace_back(
           Reloadable::Token, [&options] { return Reloader::Files{read_text(options.token_file)}; },
           [this](const Reloader::Files& files) {
             tokens.set(std::make_shared<const std::vector<std::string>>(read_tokens(files[0])));
+            return Reloader::Files();
           });
     }
     reloaders_.emplace_back(
-        Reloadable::Configuration, [this, &common] { return configuration_files(common); },
+        Reloadable::Configuration, [&common] { return read_fragments(common); },
         [this, &common](const Reloader::Files& files) {
-          // All but the last: see configuration_files.
-          configuration = Configuration::load(common, std::span(files).first(files.size() - 1));
+          configuration = Configuration::load(common, files);
           engine.set({configuration, &configuration->engine});
+          const RegistrySettings& registries = configuration->registries;
+          return registries.ca_file.empty() ? Reloader::Files()
+                                            : Reloader::Files{{registries.ca_file, registries.ca}};
         });
   }
 
@@ -92,21 +96,6 @@ class Reloaded {
   std::shared_ptr<const Configuration> configuration;
 
  private:
-  /// The fragments, and last the registry CA that they name, so that a change to it reloads too.
-  [[nodiscard]] Reloader::Files configuration_files(const CommonOptions& common) const {
-    Reloader::Files files = read_fragments(common);
-    TextFile ca;
-    try {
-      if (configuration && !configuration->registries.ca_file.empty()) {
-        ca = read_text(configuration->registries.ca_file);
-      }
-    } catch (const InputError&) {
-      ca = {};  // Loading reports it, unless the fragments no longer name it.
-    }
-    files.push_back({"registries.caFile", "=" + ca.text});
-    return files;
-  }
-
   std::vector<Reloader> reloaders_;
 };
 

@@ -6,7 +6,9 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json_document.hpp"
+#include "base/log.hpp"
 #include "cluster/exec_plugin.hpp"
+#include "cluster/pager.hpp"
 #include "net/http_status.hpp"
 #include "net/url.hpp"
 #include "portcullis/text.hpp"
@@ -66,7 +68,13 @@ HttpRequest ApiServer::request(const std::string& path) {
     try {
       refresh();
     } catch (const InputError& error) {
-      throw NetworkError(fmt::format("no credentials: {}", error.what()));
+      if (refreshed_ == Deadline()) {
+        throw NetworkError(fmt::format("no credentials: {}", error.what()));
+      }
+      // They are refreshed early, so the last ones may well still work.
+      log::write(log::Level::Warn, "credentials failed", {{"error", error.what()}});
+      refreshed_ = Clock::now();
+      refresh_due_ = refreshed_ + 10s;
     }
   }
   HttpRequest request{.url = base_url_ + path,
@@ -126,7 +134,7 @@ ApiReply ApiClient::call(const ApiCall& call) {
   const Deadline deadline = Clock::now() + call.timeout;
   for (bool first = true;; first = false) {
     const int status = start(call);
-    ApiReply reply{status, http_.read_all(max_file_bytes)};
+    ApiReply reply{status, http_.read_all(max_api_reply_bytes)};
     if (status == http_status::unauthorized && first) {
       continue;
     }
@@ -138,22 +146,33 @@ ApiReply ApiClient::call(const ApiCall& call) {
   }
 }
 
-bool ApiClient::list(ApiCall call, const std::function<void(Json)>& visit) {
-  const std::string collection = call.path;
-  std::string token;
+ApiReply ApiClient::next_page(ApiCall page, Pager& pager) {
+  for (const std::string collection = page.path;;) {
+    page.path = collection + "?" + pager.query();
+    try {
+      return call(page);
+    } catch (const ResponseTooLarge&) {
+      if (!pager.shrink()) {
+        throw;
+      }
+    }
+  }
+}
+
+bool ApiClient::list(const ApiCall& collection, const std::function<void(Json)>& visit) {
+  Pager pager;
   do {
-    call.path = fmt::format("{}?limit=500&continue={}", collection, url_encode(token));
-    const ApiReply reply = this->call(call);
+    const ApiReply reply = next_page(collection, pager);
     if (reply.status == http_status::not_found) {
       return false;
     }
     if (reply.status != http_status::ok) {
-      throw NetworkError(fmt::format("listing {}: {}", collection, reply.problem()));
+      throw NetworkError(fmt::format("listing {}: {}", collection.path, reply.problem()));
     }
     const JsonDocument page(reply.body);
     std::ranges::for_each(page.root()["items"].items(), visit);
-    token = page.root().at("metadata.continue").text();
-  } while (!token.empty());
+    pager.advance(page.root().at("metadata.continue").text());
+  } while (!pager.between_lists());
   return true;
 }
 

@@ -11,6 +11,8 @@
 
 namespace portcullis {
 
+class Pager;
+
 /// An API server and the current credentials for it. Shared by every thread that calls it.
 class ApiServer {
  public:
@@ -73,9 +75,11 @@ class ApiClient {
   /// Waits out a 429 while the timeout allows.
   ApiReply call(const ApiCall& call);
   /// Visits every item of a collection, a page at a time. False if it is not served.
-  bool list(ApiCall call, const std::function<void(Json)>& visit);
+  bool list(const ApiCall& collection, const std::function<void(Json)>& visit);
 
  private:
+  ApiReply next_page(ApiCall page, Pager& pager);
+
   ApiServer& server_;
   std::stop_token stop_;
   HttpClient http_;

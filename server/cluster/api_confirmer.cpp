@@ -28,17 +28,26 @@ bool ApiConfirmer::confirm(const Questions& questions, Confirmed& confirmed, Dea
   std::vector<std::shared_ptr<Call>> calls;
   calls.reserve(questions.reads.size() + questions.access_reviews.size() + 1);
   std::unique_lock lock(mutex_);
-  for (const RbacRead& read : questions.reads) {
-    calls.push_back(enqueue(
-        api_path({read.kind, read.ns, read.name}),
-        [read](Tools& tools) { return read_rbac(tools, read); }, deadline));
+  const auto enqueue = [&](std::string_view lane, const std::string& key, auto perform) {
+    std::shared_ptr<Call>& call = unstarted_[key];
+    if (!call) {
+      call = std::make_shared<Call>(Call{key, std::move(perform), deadline});
+    }
+    call->deadline = std::max(call->deadline, deadline);
+    queue_.push(lane, calls.emplace_back(call));
+  };
+  for (const RbacRead& asked : questions.reads) {
+    const RbacRead read = widened(asked);
+    enqueue(questions.asker, api_path({read.kind, read.ns, read.name}),
+            [read](Tools& tools) { return read_rbac(tools, read); });
   }
+  // No list stands in for these, so a flood of them must not hold up even the asker's own reads.
   for (const std::string& review : questions.access_reviews) {
-    calls.push_back(
-        enqueue(review, [review](Tools& tools) { return review_access(tools, review); }, deadline));
+    enqueue(std::string(questions.asker) + "\naccess", review,
+            [review](Tools& tools) { return review_access(tools, review); });
   }
   if (questions.discovery) {
-    calls.push_back(enqueue("discovery", read_discovery, deadline));
+    enqueue(questions.asker, "discovery", read_discovery);
   }
   ++waiting_reviews_;
   queued_.notify_all();
@@ -49,6 +58,7 @@ bool ApiConfirmer::confirm(const Questions& questions, Confirmed& confirmed, Dea
   queued_.notify_all();
   lock.unlock();
   if (answered) {
+    calls.erase(std::unique(calls.begin(), calls.end()), calls.end());
     for (const auto& call : calls) {
       call->effect(confirmed);
     }
@@ -56,33 +66,46 @@ bool ApiConfirmer::confirm(const Questions& questions, Confirmed& confirmed, Dea
   return answered;
 }
 
-std::shared_ptr<ApiConfirmer::Call> ApiConfirmer::enqueue(std::string key,
-                                                          std::function<Effect(Tools&)> perform,
-                                                          Deadline deadline) {
-  std::shared_ptr<Call>& call = unstarted_[key];
-  if (!call) {
-    call = std::make_shared<Call>(Call{std::move(key), std::move(perform), deadline});
-    queue_.push_back(call);
+/// Once several objects of one scope are queued, one list stands in for all that follow. So the
+/// queue stays short however many names a writer comes up with, and a flood cannot turn the
+/// writer's own denial into a warning.
+RbacRead ApiConfirmer::widened(const RbacRead& read) const {
+  constexpr std::ptrdiff_t most_by_name = 8;
+  const std::string scope = api_path({read.kind, read.ns});
+  // The paths of its objects go on with '/', and '0' is the character after that.
+  const auto queued =
+      std::distance(unstarted_.lower_bound(scope + '/'), unstarted_.lower_bound(scope + '0'));
+  return queued < most_by_name && !unstarted_.contains(scope) ? read : RbacRead{read.kind, read.ns};
+}
+
+/// False if it had to wait, since the queue may have changed meanwhile.
+bool ApiConfirmer::wait_for_pace(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  if (waiting_reviews_ <= 1) {
+    return true;
   }
-  call->deadline = std::max(call->deadline, deadline);
-  return call;
+  const Clock::time_point now = Clock::now();
+  if (const Deadline turn = next_start_; now < turn) {
+    queued_.wait_until(lock, stop, turn, [this] { return waiting_reviews_ <= 1; });
+    return false;
+  }
+  next_start_ = std::max(next_start_, now - burst_allowance) + call_interval;
+  return true;
 }
 
 void ApiConfirmer::work(const std::stop_token& stop) {
   std::optional<Tools> tools;
   std::unique_lock lock(mutex_);
   while (queued_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    const Clock::time_point now = Clock::now();
-    const bool wanted = queue_.front()->deadline > now && waiting_reviews_ > 0;
-    if (wanted && waiting_reviews_ > 1) {
-      if (const Deadline turn = next_start_; now < turn) {
-        queued_.wait_until(lock, stop, turn, [this] { return waiting_reviews_ <= 1; });
-        continue;
-      }
-      next_start_ = std::max(next_start_, now - burst_allowance) + call_interval;
+    if (queue_.front()->started) {
+      queue_.pop();
+      continue;
     }
-    const std::shared_ptr<Call> call = std::move(queue_.front());
-    queue_.pop_front();
+    const bool wanted = queue_.front()->deadline > Clock::now() && waiting_reviews_ > 0;
+    if (wanted && !wait_for_pace(lock, stop)) {
+      continue;
+    }
+    const std::shared_ptr<Call> call = queue_.pop();
+    call->started = true;
     unstarted_.erase(call->key);
     lock.unlock();
     Effect effect;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -10,12 +9,13 @@
 #include "admission/sources.hpp"
 #include "cluster/api_client.hpp"
 #include "cluster/discovery_reader.hpp"
+#include "cluster/fair_queue.hpp"
 
 namespace portcullis {
 
 /// Puts reviews' questions to the API server. Reviews that ask the same while it is still queued
 /// share one call, so every answer is newer than the review that gets it. While several reviews
-/// wait, calls are paced; a review that is alone is never held back.
+/// wait, calls are paced and requesters take turns; a review that is alone is never held back.
 class ApiConfirmer final : public Confirmer {
  public:
   static constexpr int most_calls_per_second = 100;
@@ -38,6 +38,7 @@ class ApiConfirmer final : public Confirmer {
     std::function<Effect(Tools&)> perform;
     /// When the last review that wants it gives up.
     Deadline deadline;
+    bool started = false;
     bool done = false;
     /// Empty if it failed.
     Effect effect{};
@@ -47,15 +48,16 @@ class ApiConfirmer final : public Confirmer {
   static Effect review_access(Tools& tools, const std::string& review);
   static Effect read_discovery(Tools& tools);
 
-  std::shared_ptr<Call> enqueue(std::string key, std::function<Effect(Tools&)> perform,
-                                Deadline deadline);
+  [[nodiscard]] RbacRead widened(const RbacRead& read) const;
+  bool wait_for_pace(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void work(const std::stop_token& stop);
 
   ApiServer& server_;
   std::mutex mutex_;
   std::condition_variable_any queued_;
   std::condition_variable answered_;
-  std::deque<std::shared_ptr<Call>> queue_;
+  /// A shared call is in the lane of each who wants it, and starts from the first to reach it.
+  FairQueue<std::shared_ptr<Call>> queue_;
   std::map<std::string, std::shared_ptr<Call>> unstarted_;
   int waiting_reviews_ = 0;
   Deadline next_start_;

@@ -60,6 +60,16 @@ void unpack_permissions(const Manifest& csv, Kind role_kind, const Visit& visit)
   }
 }
 
+/// The second would silently replace the first, here and in kubectl.
+void reject_joined_objects(const yaml::Node& document) {
+  const yaml::Node* const kind = document.find("kind");
+  const yaml::Node* const metadata = document.find("metadata");
+  if (kind != nullptr && metadata != nullptr && kind->repeats_key && metadata->repeats_key) {
+    throw InputError(fmt::format("{}:{}: a second object starts here, with no --- before it",
+                                 printable(kind->file), kind->line));
+  }
+}
+
 /// `implied_version` and the manifest's `type` stand in for what a typed list's items leave out.
 void unpack(Manifest manifest, std::string_view implied_version, const Visit& visit) {
   const Json json = manifest.json;
@@ -86,8 +96,8 @@ void unpack(Manifest manifest, std::string_view implied_version, const Visit& vi
     if (group == rbac_group && manifest.kind == Kind::Other && !manifest.type.ends_with("List")) {
       fail(manifest, "kind", "kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding");
     }
-    if (group.find('.') == std::string_view::npos &&
-        kind_of(rbac_group, manifest.type) != Kind::Other) {
+    if (manifest.kind == Kind::Other && kind_of(rbac_group, manifest.type) != Kind::Other &&
+        (group.find('.') == std::string_view::npos || nearest(group, {&rbac_group, 1}, 4))) {
       fail(manifest, "apiVersion",
            fmt::format("a {}'s apiVersion must be {}/v1", manifest.type, rbac_group));
     }
@@ -103,12 +113,12 @@ bool ManifestFile::each_json_document(const std::function<void(JsonDocument)>& v
   }
   JsonDocument whole;
   try {
-    whole.parse(file_.text);
+    whole.parse(file_.text, max_nesting);
   } catch (const InputError&) {
     // It may be several documents, or else YAML in flow style, as kubectl too would find.
     json_documents_ = split_json_stream(file_.text);
     for (const std::string_view document : json_documents_) {
-      visit(JsonDocument(std::string(document)));
+      visit(JsonDocument(std::string(document), max_nesting));
     }
     return !json_documents_.empty();
   }
@@ -123,17 +133,21 @@ void ManifestFile::each_document(const std::function<void(JsonDocument)>& visit)
     return;
   }
   yaml::parse(file_.text, file_.name, [&](yaml::Node tree) {
+    reject_joined_objects(tree);
     const std::string text = yaml::to_json(tree);
     if (file_.text.size() <= small_file_bytes) {
       trees_.push_back(std::move(tree));
     }
     tree = {};
-    visit(JsonDocument(text));
+    visit(JsonDocument(text, max_nesting));
   });
 }
 
 void ManifestFile::index_lines() {
-  for (std::string_view text = lines_.empty() ? std::string_view(file_.text) : ""; !text.empty();) {
+  if (!lines_.empty()) {
+    return;
+  }
+  for (std::string_view text = file_.text; !text.empty();) {
     lines_.push_back(take_until(text, '\n'));
   }
 }
@@ -148,10 +162,10 @@ const yaml::Node& ManifestFile::tree(std::size_t document) {
       trees_.push_back({.line = 1, .last_line = 1});
     }
   };
-  if (trees_.empty()) {
-    std::ranges::for_each(
-        json_documents_.empty() ? std::vector<std::string_view>{file_.text} : json_documents_,
-        read_trees);
+  if (trees_.empty() && json_documents_.empty()) {
+    read_trees(file_.text);
+  } else if (trees_.empty()) {
+    std::ranges::for_each(json_documents_, read_trees);
   }
   return trees_.at(std::min(document, trees_.size() - 1));
 }

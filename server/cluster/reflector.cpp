@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int page_size = 500;
 constexpr auto list_timeout = 60s;
 // Short watches cost the API server little, and bound how long a silent connection goes unnoticed.
 constexpr int shortest_watch_seconds = 20;
@@ -29,11 +28,10 @@ Reflector::Request Reflector::next() {
   heard_ = false;
   const Clock::duration delay = std::exchange(delay_, {});
   if (phase_ == Phase::List) {
-    if (continue_token_.empty()) {
+    if (pager_.between_lists()) {
       sink_.list_started();
     }
-    return {delay, fmt::format("limit={}&continue={}", page_size, url_encode(continue_token_)),
-            false, list_timeout};
+    return {delay, pager_.query(), false, list_timeout};
   }
   const int seconds =
       std::uniform_int_distribution(shortest_watch_seconds, longest_watch_seconds)(random_);
@@ -48,8 +46,12 @@ bool Reflector::on_data(std::string_view bytes) {
   while (!bytes.empty()) {
     const std::size_t end = watching ? bytes.find('\n') : std::string_view::npos;
     buffer_ += bytes.substr(0, end);
-    if (buffer_.size() > (watching ? max_event_bytes : max_page_bytes)) {
-      throw TooLarge("the API server sent more at once than the limit");
+    if (buffer_.size() > max_api_reply_bytes) {
+      if (watching || !pager_.shrink()) {
+        throw TooLarge("the API server sent more at once than the limit");
+      }
+      delay_ = first_backoff;
+      return false;
     }
     if (end == std::string_view::npos) {
       break;
@@ -96,8 +98,8 @@ void Reflector::read_page() {
   for (const Json item : page.root()["items"].items()) {
     sink_.listed(item);
   }
-  continue_token_ = metadata["continue"].text();
-  if (continue_token_.empty()) {
+  pager_.advance(metadata["continue"].text());
+  if (pager_.between_lists()) {
     resource_version_ = metadata["resourceVersion"].text();
     phase_ = Phase::Watch;
     sink_.list_finished();
@@ -106,7 +108,7 @@ void Reflector::read_page() {
 
 void Reflector::on_end() {
   if (delay_ != Clock::duration::zero()) {
-    return;  // An ERROR event has decided already.
+    return;  // An ERROR event, or a page that was too large, has decided already.
   }
   if (phase_ == Phase::List) {
     read_page();
@@ -141,7 +143,7 @@ void Reflector::on_garbage() {
 
 void Reflector::start_over() {
   phase_ = Phase::List;
-  continue_token_.clear();
+  pager_ = Pager();
 }
 
 void Reflector::back_off() {

@@ -9,6 +9,7 @@
 
 #include "base/json_document.hpp"
 #include "base/time.hpp"
+#include "cluster/pager.hpp"
 
 namespace portcullis {
 
@@ -38,9 +39,6 @@ class Reflector {
     Clock::duration timeout;
   };
 
-  static constexpr std::size_t max_event_bytes = std::size_t{32} * 1024 * 1024;
-  static constexpr std::size_t max_page_bytes = std::size_t{256} * 1024 * 1024;
-
   Reflector(Sink& sink, std::uint32_t seed) : sink_(sink), random_(seed) {}
 
   /// Starts an exchange, which `on_end` or one of the three below it then ends.
@@ -68,7 +66,7 @@ class Reflector {
   Sink& sink_;
   std::minstd_rand random_;
   Phase phase_ = Phase::List;
-  std::string continue_token_;
+  Pager pager_;
   std::string resource_version_;
   std::string buffer_;
   bool opened_ = false;

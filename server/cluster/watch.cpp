@@ -47,7 +47,7 @@ void Watch::exchange(ApiClient& client, Reflector& reflector, const Reflector::R
   const int status = client.start(call);
   HttpClient& http = client.http();
   if (status != http_status::ok) {
-    const ApiReply reply{status, http.read_all(Reflector::max_event_bytes)};
+    const ApiReply reply{status, http.read_all(max_api_reply_bytes)};
     reflector.on_refusal(status, http.retry_after());
     note_failure(reply.problem());
     return;

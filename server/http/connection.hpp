@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include "base/json_document.hpp"
-#include "http/body_budget.hpp"
+#include "http/budget.hpp"
 #include "http/event_loop.hpp"
 
 // Part of server.cpp, which alone may include it.
@@ -20,10 +20,16 @@ namespace http = boost::beast::http;
 
 using TlsStream = asio::ssl::stream<Socket>;
 
+/// The API server can send 27 MB: two objects of 3 MiB, with each `<` escaped to six bytes.
+inline constexpr std::size_t max_body_bytes = std::size_t{32} * 1024 * 1024;
+/// Up to this size a body never waits for memory, and is judged on the serving thread.
+inline constexpr std::size_t small_body_bytes = std::size_t{128} * 1024;
+inline constexpr std::size_t max_bytes_in_flight = std::size_t{48} * 1024 * 1024;
+
 /// What all of a server's connections share.
 struct ServerState {
   Service& service;
-  BodyBudget bodies{};
+  Budget bodies{max_bytes_in_flight};
   std::atomic<bool> draining = false;
 };
 
@@ -56,7 +62,8 @@ class Connection {
   /// Longer than the API server's 90 s, so that it is never sending as this side closes.
   static constexpr std::chrono::seconds idle_timeout{120};
   static constexpr std::chrono::seconds linger_timeout{5};
-  static constexpr std::chrono::seconds budget_timeout{2};
+  /// For a caller that holds memory which others may be waiting for.
+  static constexpr std::chrono::seconds stall_timeout{5};
   static constexpr std::size_t tls_record_bytes = std::size_t{16} * 1024;
 
   Connection(Stream& stream, EventLoop::Lease& lease, ServerState& state)
@@ -102,7 +109,7 @@ class Connection {
     lease_.deadline = received + header_timeout;
     Parser parser;
     parser.body_limit(max_body_bytes);
-    BodyBudget::Share share(state_.bodies);
+    Budget::Share share(state_.bodies);
     std::optional<Response> response;
 
     // Parsing what has come before asking for more spares most requests a trip through the loop.
@@ -157,7 +164,8 @@ class Connection {
     return error == http::error::need_more ? boost::system::error_code() : error;
   }
 
-  Task<boost::system::error_code> read_body(Parser& parser, BodyBudget::Share& share) {
+  Task<boost::system::error_code> read_body(Parser& parser, Budget::Share& share) {
+    const Deadline deadline = lease_.deadline;
     auto& request = parser.get();
     bool expects_continue = boost::beast::iequals(request[http::field::expect], "100-continue");
     boost::system::error_code error;
@@ -171,6 +179,9 @@ class Connection {
         }
         request.body().reserve(most + json_padding);
       }
+      if (share.held()) {
+        lease_.deadline = std::min(deadline, Clock::now() + stall_timeout);
+      }
       if (std::exchange(expects_continue, false)) {
         http::response<http::string_body> go_on(http::status::continue_, request.version());
         co_await http::async_write(stream_, go_on, awaited);
@@ -181,13 +192,13 @@ class Connection {
     co_return error;
   }
 
-  Task<bool> wait_for_budget(BodyBudget::Share& share, std::size_t bytes) {
+  Task<bool> wait_for_budget(Budget::Share& share, std::size_t bytes) {
     Timer pause(stream_.get_executor());
-    for (const Deadline give_up = Clock::now() + budget_timeout; !share.try_take(bytes);) {
+    for (const Deadline give_up = Clock::now() + Budget::patience; !share.try_take(bytes);) {
       if (Clock::now() > give_up) {
         co_return false;
       }
-      pause.expires_after(std::chrono::milliseconds(10));
+      pause.expires_after(Budget::retry_interval);
       co_await pause.async_wait(awaited);
     }
     co_return true;

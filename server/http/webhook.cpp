@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "admission/decode.hpp"
 #include "base/crypto.hpp"
 #include "base/log.hpp"
+#include "certs/rotation.hpp"
 
 namespace portcullis {
 namespace {
@@ -28,12 +31,10 @@ Route route_of(std::string_view target) {
   return {endpoint == "validate" ? Stage::Validate : Stage::Preflight, path};
 }
 
-/// Parsing takes tens of bytes for each value, so their number is bounded before it starts.
-bool has_too_many_values(const std::string& body) {
-  return body.size() > Webhook::max_json_values &&
-         std::cmp_greater(
-             std::ranges::count_if(body, [](char c) { return c == ',' || c == '[' || c == '{'; }),
-             Webhook::max_json_values);
+/// Never fewer than there are.
+std::size_t count_values(const std::string& body) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(body, [](char c) { return c == ',' || c == '[' || c == '{'; }));
 }
 
 void log_rulings(const Review& review, const Verdict& verdict) {
@@ -81,7 +82,8 @@ void Webhook::note(Incident incident) { parts_.metrics.count(static_cast<Fault>(
 std::optional<Response> Webhook::screen(std::string_view method, std::string_view target) {
   const Route route = route_of(target);
   const auto tokens = parts_.tokens.get();
-  if (!route.stage || (!tokens && !route.token.empty())) {
+  // While the token is being turned on or off, registrations carry it to replicas that need none.
+  if (!route.stage || (!tokens && !route.token.empty() && route.token.size() != token_length)) {
     return refuse(Fault::WrongRoute, http_status::not_found,
                   "no such path; POST an AdmissionReview to /validate or /preflight");
   }
@@ -105,6 +107,23 @@ std::optional<Response> Webhook::answer_at_once(const Request& request) {
 }
 
 Response Webhook::answer(const Request& request) {
+  constexpr std::size_t free_values = 2048;
+  const std::size_t values = count_values(request.body);
+  if (values > max_json_values) {
+    return refuse(Fault::TooLarge, http_status::payload_too_large,
+                  fmt::format("the review has more than the limit of {} values", max_json_values));
+  }
+  // The very largest take most of the budget, and so go one at a time.
+  const std::size_t charge = std::min(values, max_values_in_flight * 3 / 4);
+  const Deadline give_up = Clock::now() + Budget::patience;
+  Budget::Share share(values_);
+  while (values > free_values && !share.try_take(charge)) {
+    if (Clock::now() > give_up) {
+      return refuse(Fault::Overloaded, http_status::unavailable,
+                    "too many large reviews are being judged; try again");
+    }
+    std::this_thread::sleep_for(Budget::retry_interval);
+  }
   JsonDocument document;
   return respond(request, document, request.received + time_to_answer(request.target))
       .value_or(Response{http_status::internal_error});
@@ -113,10 +132,6 @@ Response Webhook::answer(const Request& request) {
 std::optional<Response> Webhook::respond(const Request& request, JsonDocument& document,
                                          std::optional<Deadline> deadline) {
   try {
-    if (has_too_many_values(request.body)) {
-      throw TooLarge(
-          fmt::format("the review has more than the limit of {} values", max_json_values));
-    }
     return judge(request, document.parse(request.body), deadline);
   } catch (const InvalidObject& error) {
     // The API server is about to say so itself, and a failed call would only raise an alarm.
@@ -148,7 +163,8 @@ std::optional<Response> Webhook::judge(const Request& request, Json body,
                     .snapshot = *snapshot,
                     .images = parts_.images,
                     .confirmer = parts_.cluster.confirmer(),
-                    .stage = route_of(request.target).stage.value_or(Stage::Validate)};
+                    .stage = route_of(request.target).stage.value_or(Stage::Validate),
+                    .costly_turn = &costly_turn_};
   const std::optional<Verdict> verdict =
       deadline ? judge.by(*deadline, review) : judge.at_once(review);
   if (!verdict) {

@@ -7,6 +7,7 @@
 #include "base/json_document.hpp"
 #include "base/published.hpp"
 #include "cluster/cluster.hpp"
+#include "http/budget.hpp"
 #include "http/metrics.hpp"
 #include "http/service.hpp"
 
@@ -42,7 +43,12 @@ class Webhook final : public Service {
                                 std::optional<Deadline> deadline);
   Response refuse(Fault fault, int status, std::string_view message);
 
+  /// Parsing and decoding take up to a hundred bytes for each value, whatever the body's size.
+  static constexpr std::size_t max_values_in_flight = 1'500'000;
+
   Parts parts_;
+  Budget values_{max_values_in_flight};
+  std::timed_mutex costly_turn_;
 };
 
 /// How long there is to answer a request for `target`: its `?timeout=`, less a margin.

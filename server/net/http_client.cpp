@@ -102,6 +102,9 @@ class HttpClient::Transfer {
     if (!request.proxy.empty()) {
       set(CURLOPT_PROXY, request.proxy == HttpRequest::no_proxy ? "" : request.proxy.c_str());
     }
+    if (request.only_by_proxy) {
+      set(CURLOPT_NOPROXY, "");
+    }
     set_list(CURLOPT_HTTPHEADER, request_headers_, request.headers);
     set_list(CURLOPT_RESOLVE, pinned_addresses_, {request.pinned_addresses});
     set_list(CURLOPT_CONNECT_TO, connect_to_, {request.connect_to});
@@ -237,7 +240,7 @@ std::string HttpClient::read_all(std::size_t limit) {
   std::string body;
   for (std::string_view part = read(); !part.empty(); part = read()) {
     if (body.size() + part.size() > limit) {
-      throw NetworkError(
+      throw ResponseTooLarge(
           fmt::format("the response is larger than the limit of {} KiB", limit / 1024));
     }
     body += part;

@@ -16,6 +16,10 @@ struct NetworkError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct ResponseTooLarge : NetworkError {
+  using NetworkError::NetworkError;
+};
+
 /// All in PEM.
 struct ClientTls {
   std::string ca{};
@@ -40,6 +44,8 @@ struct HttpRequest {
   ClientTls tls{};
   /// A URL, `no_proxy`, or empty to follow the proxy variables.
   std::string proxy{};
+  /// Use the proxy even for a host in NO_PROXY.
+  bool only_by_proxy = false;
   /// "HOST:PORT:ADDRESS,...", to use addresses that have been checked instead of resolving again.
   std::string pinned_addresses{};
   /// "HOST:PORT:HOST:PORT", to reach one host under another's name.

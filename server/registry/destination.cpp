@@ -87,7 +87,7 @@ bool is_local_address(const std::string& address) {
   });
 }
 
-std::string check_destination(const Url& url, std::span<const std::string> allowed_hosts) {
+Destination check_destination(const Url& url, std::span<const std::string> allowed_hosts) {
   const std::string shown = printable(url.authority());
   if (url.scheme != "https") {
     throw NetworkError(fmt::format("refusing to contact {} without TLS", shown));
@@ -96,7 +96,7 @@ std::string check_destination(const Url& url, std::span<const std::string> allow
   if (std::ranges::any_of(allowed_hosts, [&](const std::string& entry) {
         return entry == url.host || entry == url.authority();
       })) {
-    return "";
+    return {};
   }
   if (!allowed_hosts.empty() && !any_glob_match(allowed_hosts, url.host) &&
       !any_glob_match(allowed_hosts, url.authority())) {
@@ -116,12 +116,12 @@ std::string check_destination(const Url& url, std::span<const std::string> allow
         shown));
   }
   if (addresses.empty() || url.host.starts_with('[')) {
-    return "";
+    return {.only_by_proxy = addresses.empty()};
   }
   for (std::string& address : addresses) {
     address = address.find(':') == std::string::npos ? address : fmt::format("[{}]", address);
   }
-  return fmt::format("{}:{}", url.authority(), fmt::join(addresses, ","));
+  return {fmt::format("{}:{}", url.authority(), fmt::join(addresses, ","))};
 }
 
 }  // namespace portcullis

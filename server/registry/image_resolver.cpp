@@ -22,40 +22,6 @@ constexpr auto failure_lifetime = 2s;
 /// How long a changed or withdrawn pull secret can go unnoticed.
 constexpr auto answer_lifetime = 30s;
 
-struct PullSecret {
-  Keyring keyring{};
-  /// Why it could not be used.
-  std::string problem{};
-  bool missing = false;
-};
-
-PullSecret read_pull_secret(ObjectSource& objects, const ImageQuery& query) {
-  if (query.pull_secret.empty()) {
-    return {};
-  }
-  const std::string title =
-      fmt::format("the pull secret {}/{}", printable(query.ns), printable(query.pull_secret));
-  const auto fetched = objects.secret(query.ns, query.pull_secret);
-  switch (fetched.outcome) {
-    case ObjectSource::Outcome::Missing:
-      return {.problem = title + " does not exist yet", .missing = true};
-    case ObjectSource::Outcome::Forbidden:
-      return {.problem =
-                  fmt::format("Portcullis may not read {}: grant it get on secrets there, by "
-                              "adding {} to the chart's pullSecretNamespaces",
-                              title, printable(query.ns))};
-    case ObjectSource::Outcome::Failed:
-      return {.problem = fmt::format("{} could not be read: {}", title, fetched.text)};
-    case ObjectSource::Outcome::Found:
-      break;
-  }
-  try {
-    return {.keyring = Keyring(JsonDocument(fetched.text).root())};
-  } catch (const InputError& error) {
-    return {.problem = fmt::format("{} is unusable: {}", title, error.what())};
-  }
-}
-
 std::shared_ptr<const ImageFacts> failed(std::string why) {
   return std::make_shared<const ImageFacts>(ImageFacts{.failure = std::move(why)});
 }
@@ -68,7 +34,10 @@ ImageResolver::ImageResolver(ObjectSource& objects, const RegistrySettings& sett
       observer_(std::move(observer)),
       settings_(std::make_shared<const RegistrySettings>(settings)),
       answers_(cache_capacity),
-      readings_(cache_capacity) {}
+      readings_(cache_capacity) {
+  const std::scoped_lock lock(mutex_);
+  start_worker();
+}
 
 ImageResolver::~ImageResolver() {
   {
@@ -121,32 +90,35 @@ std::shared_ptr<const ImageFacts> ImageResolver::fetch(const ImageQuery& query, 
     return answer;
   }
   if (!awaited_.contains(query)) {
-    if (std::ranges::count(queue_, query.ns, &ImageQuery::ns) >= most_queued_per_namespace ||
-        queue_.size() >= cache_capacity) {
+    const auto is_neighbour = [&](const auto& entry) { return entry.first.ns == query.ns; };
+    if (std::ranges::count_if(awaited_, is_neighbour) >= most_queued_per_namespace ||
+        awaited_.size() >= cache_capacity) {
       observer_.on_lookup(Outcome::Unresolved);
       return failed("too many look-ups are waiting");
     }
-    if (workers_.size() < std::min(most_workers, awaited_.size() + 1)) {
-      workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
-    }
-    awaited_.emplace(query, std::make_shared<Answer>());
-    queue_.push_back(query);
+    queue_.push_back(awaited_[query] = std::make_shared<Lookup>(Lookup{query}));
     changed_.notify_all();
   }
-  const std::shared_ptr<Answer> slot = awaited_.at(query);
-  if (!changed_.wait_until(lock, deadline, [&] { return *slot != nullptr; })) {
+  const SharedLookup lookup = awaited_.at(query);
+  lookup->wanted_until = std::max(lookup->wanted_until, deadline);
+  if (!changed_.wait_until(lock, deadline, [&] { return lookup->answer != nullptr; })) {
     observer_.on_lookup(Outcome::TimedOut);
     return failed("the registry did not answer in time (timed out); the look-up goes on");
   }
-  observer_.on_lookup((*slot)->failure.empty() ? Outcome::Resolved : Outcome::Unresolved);
-  return *slot;
+  observer_.on_lookup(lookup->answer->failure.empty() ? Outcome::Resolved : Outcome::Unresolved);
+  return lookup->answer;
+}
+
+/// Workers start one another, since a thread that the audit started would get its low priority.
+void ImageResolver::start_worker() {
+  workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
 void ImageResolver::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto next = [this] {
-    return std::ranges::find_if(queue_, [this](const ImageQuery& query) {
-      return busy_namespaces_.count(query.ns) < most_workers_per_namespace;
+    return std::ranges::find_if(queue_, [this](const SharedLookup& lookup) {
+      return busy_namespaces_.count(lookup->query.ns) < most_workers_per_namespace;
     });
   };
   for (;;) {
@@ -154,56 +126,100 @@ void ImageResolver::work(const std::stop_token& stop) {
     if (stopping_) {
       return;
     }
-    const ImageQuery query = *next();
+    const SharedLookup lookup = *next();
     queue_.erase(next());
-    const auto busy = busy_namespaces_.insert(query.ns);
-    const SharedSettings settings = settings_;
-    lock.unlock();
-    const auto answer = std::make_shared<const ImageFacts>(resolve(query, settings, stop));
-    lock.lock();
-    busy_namespaces_.erase(busy);
-    if (settings == settings_ && answer->failure.empty()) {
-      answers_.put(query, answer, Clock::now() + answer_lifetime);
+    if (Clock::now() > lookup->wanted_until + fetch_time) {
+      awaited_.erase(lookup->query);
+      continue;
     }
-    *awaited_.extract(query).mapped() = answer;
+    const auto busy = busy_namespaces_.insert(lookup->query.ns);
+    if (workers_.size() == busy_namespaces_.size() && workers_.size() < most_workers) {
+      start_worker();
+    }
+    resolve(lookup, lock, stop);
+    busy_namespaces_.erase(busy);
     changed_.notify_all();
   }
 }
 
-ImageFacts ImageResolver::resolve(const ImageQuery& query, const SharedSettings& settings,
-                                  const std::stop_token& stop) {
-  const PullSecret secret = read_pull_secret(objects_, query);
-  if (!secret.problem.empty()) {
-    observer_.trace(secret.problem);
-  }
-  const SharedReading reading = read_once(query, secret.keyring, settings, stop);
-  ImageFacts facts = reading->facts;
-  if (!facts.failure.empty() && !secret.problem.empty()) {
-    facts.failure += "; " + secret.problem;
-    facts.awaits_pull_secret = secret.missing && reading->refused;
-  }
-  return facts;
-}
-
-ImageResolver::SharedReading ImageResolver::read_once(const ImageQuery& query,
-                                                      const Keyring& keyring,
-                                                      const SharedSettings& settings,
-                                                      const std::stop_token& stop) {
+void ImageResolver::resolve(const SharedLookup& lookup, std::unique_lock<std::mutex>& lock,
+                            const std::stop_token& stop) {
+  const ImageQuery& query = lookup->query;
+  lock.unlock();
+  const Keyring keyring = read_pull_secret(*lookup);
   const std::string key =
       fmt::format("{} {} {}", keyring.fingerprint(), query.is_release, query.image);
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !being_read_.contains(key); });
-  if (auto reading = readings_.find(key, Clock::now())) {
-    return *std::move(reading);
+  lock.lock();
+  if (const auto known = readings_.find(key, Clock::now())) {
+    finish(*lookup, **known, true);
+    return;
   }
-  being_read_.insert(key);
-  lock.unlock();
+  std::vector<SharedLookup>& sharers = being_read_[key];
+  sharers.push_back(lookup);
+  if (sharers.size() > 1) {
+    return;
+  }
 
+  const SharedSettings settings = settings_;
+  lock.unlock();
+  const SharedReading reading = read(query, keyring, *settings, stop);
+  lock.lock();
+  const bool current = settings == settings_;
+  if (current) {
+    const Clock::time_point now = Clock::now();
+    const Deadline success_expiry = reading->immutable ? Deadline::max() : now + tag_lifetime;
+    readings_.put(key, reading,
+                  reading->facts.failure.empty() ? success_expiry : now + failure_lifetime);
+  }
+  for (const SharedLookup& sharer : sharers) {
+    finish(*sharer, *reading, current);
+  }
+  being_read_.erase(key);
+}
+
+Keyring ImageResolver::read_pull_secret(Lookup& lookup) {
+  const ImageQuery& query = lookup.query;
+  if (query.pull_secret.empty()) {
+    return {};
+  }
+  const std::string title =
+      fmt::format("the pull secret {}/{}", printable(query.ns), printable(query.pull_secret));
+  std::string& problem = lookup.secret_problem;
+  const auto fetched = objects_.secret(query.ns, query.pull_secret);
+  switch (fetched.outcome) {
+    case ObjectSource::Outcome::Missing:
+      problem = title + " does not exist yet";
+      lookup.secret_missing = true;
+      break;
+    case ObjectSource::Outcome::Forbidden:
+      problem = fmt::format(
+          "Portcullis may not read {}: grant it get on secrets there, by adding {} to the chart's "
+          "pullSecretNamespaces",
+          title, printable(query.ns));
+      break;
+    case ObjectSource::Outcome::Failed:
+      problem = fmt::format("{} could not be read: {}", title, fetched.text);
+      break;
+    case ObjectSource::Outcome::Found:
+      try {
+        return Keyring(JsonDocument(fetched.text).root());
+      } catch (const InputError& error) {
+        problem = fmt::format("{} is unusable: {}", title, error.what());
+      }
+  }
+  observer_.trace(problem);
+  return {};
+}
+
+ImageResolver::SharedReading ImageResolver::read(const ImageQuery& query, const Keyring& keyring,
+                                                 const RegistrySettings& settings,
+                                                 const std::stop_token& stop) {
   const Clock::time_point start = Clock::now();
   auto reading = std::make_shared<Reading>();
   try {
-    std::vector<Mirror> mirrors = settings->mirrors;
-    if (const auto sets = objects_.mirror_sets(); sets.outcome == ObjectSource::Outcome::Found) {
+    std::vector<Mirror> mirrors = settings.mirrors;
+    const auto sets = objects_.mirror_sets();
+    if (sets.outcome == ObjectSource::Outcome::Found) {
       std::ranges::move(read_mirror_sets(JsonDocument(sets.text).root()),
                         std::back_inserter(mirrors));
     } else if (sets.outcome == ObjectSource::Outcome::Failed) {
@@ -211,23 +227,31 @@ ImageResolver::SharedReading ImageResolver::read_once(const ImageQuery& query,
       throw NetworkError("the ImageDigestMirrorSets could not be read: " + sets.text);
     }
     HttpClient client(stop);
-    *reading = read_image(query, keyring, mirrors, {client, *settings, stop, start + fetch_time},
+    *reading = read_image(query, keyring, mirrors, {client, settings, stop, start + fetch_time},
                           observer_.trace);
+    if (sets.outcome == ObjectSource::Outcome::Forbidden && !reading->facts.failure.empty()) {
+      reading->facts.failure +=
+          "; Portcullis may not list ImageDigestMirrorSets, so it tried none of their mirrors: set "
+          "the chart's config.platform to openshift";
+    }
   } catch (const std::exception& error) {
     reading->facts.failure = error.what();
   }
-  const Clock::time_point now = Clock::now();
-  observer_.on_fetch(now - start);
-
-  lock.lock();
-  if (settings == settings_) {
-    const Deadline success_expiry = reading->immutable ? Deadline::max() : now + tag_lifetime;
-    readings_.put(key, reading,
-                  reading->facts.failure.empty() ? success_expiry : now + failure_lifetime);
-  }
-  being_read_.erase(key);
-  changed_.notify_all();
+  observer_.on_fetch(Clock::now() - start);
   return reading;
+}
+
+void ImageResolver::finish(Lookup& lookup, const Reading& reading, bool remember) {
+  ImageFacts facts = reading.facts;
+  if (!facts.failure.empty() && !lookup.secret_problem.empty()) {
+    facts.failure += "; " + lookup.secret_problem;
+    facts.awaits_pull_secret = lookup.secret_missing && reading.refused;
+  }
+  lookup.answer = std::make_shared<const ImageFacts>(std::move(facts));
+  if (remember && lookup.answer->failure.empty()) {
+    answers_.put(lookup.query, lookup.answer, Clock::now() + answer_lifetime);
+  }
+  awaited_.erase(lookup.query);
 }
 
 }  // namespace portcullis

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <deque>
-#include <future>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -41,12 +40,28 @@ class ImageResolver final : public ImageSource {
   using SharedReading = std::shared_ptr<const Reading>;
   using SharedSettings = std::shared_ptr<const RegistrySettings>;
 
+  /// A query on its way to an answer.
+  struct Lookup {
+    ImageQuery query;
+    /// When the last review that asked gives up.
+    Deadline wanted_until{};
+    /// Why its pull secret could not be used.
+    std::string secret_problem{};
+    bool secret_missing = false;
+    Answer answer{};
+  };
+  using SharedLookup = std::shared_ptr<Lookup>;
+
   Answer find_answer(const ImageQuery& query);
+  void start_worker();
   void work(const std::stop_token& stop);
-  ImageFacts resolve(const ImageQuery& query, const SharedSettings& settings,
-                     const std::stop_token& stop);
-  SharedReading read_once(const ImageQuery& query, const Keyring& keyring,
-                          const SharedSettings& settings, const std::stop_token& stop);
+  /// Gives up `lock` while it waits for the network.
+  void resolve(const SharedLookup& lookup, std::unique_lock<std::mutex>& lock,
+               const std::stop_token& stop);
+  Keyring read_pull_secret(Lookup& lookup);
+  SharedReading read(const ImageQuery& query, const Keyring& keyring,
+                     const RegistrySettings& settings, const std::stop_token& stop);
+  void finish(Lookup& lookup, const Reading& reading, bool remember);
 
   ObjectSource& objects_;
   Observer observer_;
@@ -59,9 +74,10 @@ class ImageResolver final : public ImageSource {
   ExpiringCache<ImageQuery, Answer> answers_;
   /// By image and credentials, so that tenants share only what their own credentials can read.
   ExpiringCache<std::string, SharedReading> readings_;
-  std::map<ImageQuery, std::shared_ptr<Answer>> awaited_;
-  std::set<std::string> being_read_;
-  std::deque<ImageQuery> queue_;
+  std::map<ImageQuery, SharedLookup> awaited_;
+  /// Those who share a fetch wait here, and take no worker.
+  std::map<std::string, std::vector<SharedLookup>> being_read_;
+  std::deque<SharedLookup> queue_;
   std::multiset<std::string> busy_namespaces_;
   std::vector<std::jthread> workers_;
 };

@@ -16,39 +16,36 @@ namespace {
   throw NetworkError(fmt::format("{} is larger than the limit of {} MiB", what, limit >> 20U));
 }
 
-class LayerReader {
+/// libarchive keeps all that an entry's headers say, such as a sparse file's map.
+constexpr std::size_t max_header_bytes = std::size_t{2} * 1024 * 1024;
+
+class TarReader {
  public:
-  explicit LayerReader(const std::function<std::string_view()>& read) : read_(read) {
-    archive_read_support_filter_gzip(archive_.get());
-    archive_read_support_filter_zstd(archive_.get());
+  explicit TarReader(ByteStream tar) : tar_(std::move(tar)) {
     archive_read_support_format_tar(archive_.get());
     archive_read_support_format_empty(archive_.get());
   }
 
   std::optional<std::string> find(std::string_view path) {
     check(archive_read_open(archive_.get(), this, nullptr, &supply, nullptr));
-    archive_entry* entry = nullptr;
-    while (check(archive_read_next_header(archive_.get(), &entry)) != ARCHIVE_EOF) {
-      const auto size = static_cast<std::size_t>(archive_entry_size(entry));
-      const auto unpacked = static_cast<std::size_t>(archive_filter_bytes(archive_.get(), 0));
-      if (size > max_unpacked_bytes || unpacked + size > max_unpacked_bytes) {
-        fail_limit("the unpacked layer", max_unpacked_bytes);
-      }
+    while (archive_entry* const entry = next_entry()) {
       if (name_of(entry) == path) {
-        return contents(size);
+        return contents(static_cast<std::size_t>(archive_entry_size(entry)));
       }
+      check(archive_read_data_skip(archive_.get()));
     }
     return std::nullopt;
   }
 
-  /// Reads what is left, since a digest covers the whole.
-  std::string digest() {
-    while (!next_part().empty()) {
-    }
-    return "sha256:" + hash_.hex();
+ private:
+  archive_entry* next_entry() {
+    archive_entry* entry = nullptr;
+    header_start_ = unpacked_;
+    const bool ended = check(archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF;
+    header_start_.reset();
+    return ended ? nullptr : entry;
   }
 
- private:
   static std::string_view name_of(archive_entry* entry) {
     const char* const pathname = archive_entry_pathname(entry);
     std::string_view name = pathname == nullptr ? "" : pathname;
@@ -67,17 +64,19 @@ class LayerReader {
   }
 
   std::string_view next_part() {
-    const std::string_view part = read_();
-    hash_.add(part);
-    downloaded_ += part.size();
-    if (downloaded_ > max_layer_bytes) {
-      fail_limit("the layer", max_layer_bytes);
+    const std::string_view part = tar_();
+    unpacked_ += part.size();
+    if (unpacked_ > max_unpacked_bytes) {
+      fail_limit("the unpacked layer", max_unpacked_bytes);
+    }
+    if (header_start_ && unpacked_ - *header_start_ > max_header_bytes) {
+      fail_limit("a tar header", max_header_bytes);
     }
     return part;
   }
 
   static la_ssize_t supply(archive* /*archive*/, void* self, const void** data) noexcept {
-    auto& reader = *static_cast<LayerReader*>(self);
+    auto& reader = *static_cast<TarReader*>(self);
     try {
       const std::string_view part = reader.next_part();
       *data = part.data();
@@ -98,20 +97,32 @@ class LayerReader {
     return result;
   }
 
-  const std::function<std::string_view()>& read_;
-  Sha256 hash_;
-  std::size_t downloaded_ = 0;
+  ByteStream tar_;
+  std::size_t unpacked_ = 0;
+  std::optional<std::size_t> header_start_;
   std::exception_ptr failure_;
   Handle<archive, archive_read_free> archive_{archive_read_new()};
 };
 
 }  // namespace
 
-std::optional<std::string> find_in_layer(const std::function<std::string_view()>& read,
-                                         std::string_view digest, std::string_view path) {
-  LayerReader reader(read);
-  auto file = reader.find(path);
-  if (reader.digest() != digest) {
+std::optional<std::string> find_in_layer(const ByteStream& layer, std::string_view digest,
+                                         std::string_view path) {
+  Sha256 hash;
+  std::size_t downloaded = 0;
+  const auto download = [&] {
+    const std::string_view part = layer();
+    hash.add(part);
+    downloaded += part.size();
+    if (downloaded > max_layer_bytes) {
+      fail_limit("the layer", max_layer_bytes);
+    }
+    return part;
+  };
+  auto file = TarReader(decompressed(download)).find(path);
+  while (!download().empty()) {  // The digest covers the whole.
+  }
+  if ("sha256:" + hash.hex() != digest) {
     throw NetworkError("the layer does not match its digest");
   }
   return file;

@@ -77,6 +77,7 @@ Repository::Reply Repository::get(Url url, std::string authorization) {
 }
 
 int Repository::get_with_retries(const Url& url, const std::string& authorization) {
+  const Destination destination = check_destination(url, connection_.settings.allowed_hosts);
   const HttpRequest request{
       .url = url.text,
       .headers = {std::string(accept),
@@ -84,7 +85,8 @@ int Repository::get_with_retries(const Url& url, const std::string& authorizatio
       .deadline = connection_.deadline,
       .patience = patience,
       .tls = ClientTls{.ca = connection_.settings.ca, .with_system_roots = true},
-      .pinned_addresses = check_destination(url, connection_.settings.allowed_hosts)};
+      .only_by_proxy = destination.only_by_proxy,
+      .pinned_addresses = destination.pinned_addresses};
   Clock::duration pause = first_pause;
   for (int attempt = 1;; ++attempt, pause *= 2) {
     const int status = connection_.client.send(request);

@@ -14,17 +14,45 @@ constexpr std::size_t longest_word = 1024;
 /// Room for the prefix that a log collector puts on each line of a long error.
 constexpr std::size_t longest_line_prefix = 256;
 
+/// Room for a denial's message and advice, which come before its rules.
+constexpr std::size_t longest_advice = 4096;
+
+/// "User" in a refusal, "user" in an escalation.
+constexpr std::string_view user_marker = "ser \"";
+/// `/preflight` answers in the API server's place, so logs hold its wording too.
+constexpr std::string_view own_marker = "[rbac-escalation] ";
+constexpr std::string_view escalation_phrase =
+    "is attempting to grant RBAC permissions not currently held:";
+
 /// Undoes any depth of quoting, and makes each run of white space one space.
 std::string flatten(std::string_view log) {
   std::string flat;
   flat.reserve(log.size());
-  bool escaped = false;
-  for (const char c : log) {
-    const bool is_space = c == ' ' || c == '\n' || c == '\r' || c == '\t' ||
-                          (escaped && (c == 'n' || c == 'r' || c == 't'));
-    escaped = c == '\\';
-    if (!escaped && !(is_space && flat.ends_with(' '))) {
-      flat += is_space ? ' ' : c;
+  // How many backslashes stand for one inside the last quotation, as in DOMAIN\\user.
+  std::size_t backslash_width = 2;
+  const auto skip = [&](std::string_view text) {
+    const bool present = log.starts_with(text);
+    log.remove_prefix(present ? text.size() : 0);
+    return present;
+  };
+  while (!log.empty()) {
+    const std::size_t backslashes = std::min(log.find_first_not_of('\\'), log.size() - 1);
+    log.remove_prefix(backslashes);
+    if (skip("\"") || (backslashes != 0 && skip("u0022"))) {
+      backslash_width = 2 * (backslashes + 1);
+      flat += '"';
+      continue;
+    }
+    const bool escaped = backslashes != 0 && backslashes % backslash_width != 0;
+    if (backslashes != 0) {
+      flat.append(backslashes / backslash_width, '\\');
+    }
+    if (skip(" ") || skip("\n") || skip("\r") || skip("\t") || skip("\u00a0") ||
+        (escaped && (skip("n") || skip("r") || skip("t")))) {
+      flat += flat.ends_with(' ') ? "" : " ";
+    } else {
+      flat += log.front();
+      log.remove_prefix(1);
     }
   }
   return flat;
@@ -57,24 +85,30 @@ class Scanner {
     return until('"');
   }
 
-  /// `["a" "b"]`, as Go prints a list.
+  /// `["a" "b"]`, as Go prints a list, or with commas.
   std::vector<std::string_view> quoted_list() {
     std::vector<std::string_view> items;
     for (expect("["); ok_ && !accept("]"); accept(" ")) {
       items.push_back(quoted());
+      accept(",");
     }
     return items;
   }
 
-  /// Moves past the next `{` that starts a rule, if no other error starts before it.
-  bool skip_to_rule() {
-    const std::string_view near = rest_.substr(0, longest_line_prefix);
-    const std::size_t at = std::min(near.find("{APIGroups:"), near.find("{NonResourceURLs:"));
-    if (!ok_ || at == std::string_view::npos || near.find("ser \"") < at) {
-      return false;
+  /// Moves to the nearest of `starts`, unless another error comes first. Returns what it passed.
+  std::optional<std::string_view> skip_to(std::initializer_list<std::string_view> starts,
+                                          std::size_t reach) {
+    std::string_view passed = rest_.substr(0, reach);
+    const std::size_t searched = passed.size();
+    for (const std::string_view start : starts) {
+      passed = passed.substr(0, passed.find(start));
     }
-    rest_.remove_prefix(at + 1);
-    return true;
+    if (!ok_ || passed.size() == searched || passed.find(user_marker) != std::string_view::npos ||
+        passed.find(own_marker) != std::string_view::npos) {
+      return std::nullopt;
+    }
+    rest_.remove_prefix(passed.size());
+    return passed;
   }
 
  private:
@@ -128,58 +162,95 @@ void read_refusal(Scanner& scanner, const Preamble& preamble, ApiError& error) {
   }
 }
 
+/// In the order of rule_fields.
+using FieldLabels = std::array<std::string_view, rule_fields.size()>;
+
+void read_rule(Scanner& scanner, const FieldLabels& labels, RuleList& rules) {
+  std::array<std::vector<std::string_view>, rule_fields.size()> lists;
+  Rule rule;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (scanner.accept(labels.at(i))) {
+      lists.at(i) = scanner.quoted_list();
+      rule.*rule_fields.at(i).names = lists.at(i);
+      scanner.accept(",");
+      scanner.accept(" ");
+    }
+  }
+  if (scanner && !rule.verbs.empty() && rule.resources.empty() != rule.non_resource_urls.empty()) {
+    rules.add(rule);
+  }
+}
+
 void read_escalation(Scanner& scanner, const Preamble& preamble, ApiError& error) {
-  // In the order of rule_fields.
-  static constexpr std::array<std::string_view, rule_fields.size()> labels{
-      "APIGroups:", "Resources:", "ResourceNames:", "NonResourceURLs:", "Verbs:"};
   for (const std::string_view group : scanner.quoted_list()) {
     error.groups.emplace_back(group);
   }
-  scanner.expect(") is attempting to grant RBAC permissions not currently held:");
+  scanner.expect(") ");
+  scanner.expect(escalation_phrase);
   error.ns_unstated = !preamble.resource.ends_with("clusterroles.rbac.authorization.k8s.io") &&
                       !preamble.resource.ends_with("clusterrolebindings.rbac.authorization.k8s.io");
-  while (scanner.skip_to_rule()) {
-    std::array<std::vector<std::string_view>, labels.size()> lists;
-    Rule rule;
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-      if (scanner.accept(labels.at(i))) {
-        lists.at(i) = scanner.quoted_list();
-        rule.*rule_fields.at(i).names = lists.at(i);
-        scanner.accept(", ");
-      }
-    }
-    scanner.expect("}");
-    if (scanner && !rule.verbs.empty() &&
-        rule.resources.empty() != rule.non_resource_urls.empty()) {
-      error.missing.add(rule);
-    }
+  while (scanner.skip_to({"{APIGroups:", "{NonResourceURLs:"}, longest_line_prefix)) {
+    scanner.expect("{");
+    read_rule(scanner, {"APIGroups:", "Resources:", "ResourceNames:", "NonResourceURLs:", "Verbs:"},
+              error.missing);
   }
+}
+
+/// Each reads what follows the marker at `at`, and moves that on.
+ApiError read_api_servers(std::string_view text, std::size_t& at) {
+  const Preamble preamble = read_preamble(text.substr(0, std::max<std::size_t>(at, 1) - 1));
+  at += user_marker.size();
+  Scanner scanner(text.substr(at));
+  ApiError error;
+  error.user = scanner.until('"');
+  if (scanner.accept(" cannot ")) {
+    read_refusal(scanner, preamble, error);
+  } else if (scanner.accept(" (groups=")) {
+    read_escalation(scanner, preamble, error);
+    at = text.size() - scanner.rest().size();
+  }
+  return error;
+}
+
+ApiError read_own(std::string_view text, std::size_t& at) {
+  Scanner scanner(text.substr(at + own_marker.size()));
+  scanner.until(' ');  // The field.
+  ApiError error;
+  error.user = trim(scanner.skip_to({escalation_phrase}, longest_word).value_or(""));
+  error.ns_unstated = true;
+  for (std::size_t reach = longest_advice; !error.user.empty(); reach = longest_line_prefix) {
+    const auto passed = scanner.skip_to({"- apiGroups: [", "- nonResourceURLs: ["}, reach);
+    if (!passed) {
+      break;
+    }
+    // A comment starts each grantor's rules, and the requester's come last.
+    if (passed->starts_with('#')) {
+      error.missing = RuleList();
+    }
+    error.ns_unstated = error.ns_unstated && passed->find(" cluster-wide") == std::string::npos;
+    scanner.expect("- ");
+    read_rule(scanner,
+              {"apiGroups: ", "resources: ", "resourceNames: ", "nonResourceURLs: ", "verbs: "},
+              error.missing);
+  }
+  at = text.size() - scanner.rest().size();
+  return error;
 }
 
 }  // namespace
 
 std::vector<ApiError> find_api_errors(std::string_view log) {
-  const std::string flat = flatten(log);
-  const std::string_view text = flat;
-  constexpr std::string_view marker = "ser \"";  // "User" in a refusal, "user" in an escalation
+  const std::string text = flatten(log);
   std::vector<ApiError> errors;
-  for (std::size_t at = text.find(marker, 1); at != std::string_view::npos;
-       at = text.find(marker, at)) {
-    const Preamble preamble = read_preamble(text.substr(0, at - 1));
-    at += marker.size();
-    Scanner scanner(text.substr(at));
-    ApiError error;
-    error.user = scanner.until('"');
-    if (scanner.accept(" cannot ")) {
-      read_refusal(scanner, preamble, error);
-    } else if (scanner.accept(" (groups=")) {
-      read_escalation(scanner, preamble, error);
-      at = text.size() - scanner.rest().size();
+  const auto read_each = [&](std::string_view marker, const auto& read) {
+    for (std::size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at)) {
+      if (ApiError error = read(text, at); !error.missing.empty()) {
+        errors.push_back(std::move(error));
+      }
     }
-    if (!error.missing.empty()) {
-      errors.push_back(std::move(error));
-    }
-  }
+  };
+  read_each(user_marker, read_api_servers);
+  read_each(own_marker, read_own);
   return errors;
 }
 

@@ -97,6 +97,7 @@ std::string report_as_json(const Report& report) {
     document["findings"].as_array().push_back(json::object{
         {"policy", entry.ruling.policy->definition.name},
         {"action", entry.denies() ? "deny" : "warn"},
+        {"severity", entry.ruling.finding.severity == Severity::Deny ? "deny" : "warn"},
         {"object",
          json::object{
              {"kind", info(entry.kind).name}, {"namespace", entry.ns}, {"name", entry.name}}},
@@ -108,7 +109,7 @@ std::string report_as_json(const Report& report) {
   }
   for (const Report::NotRun& each : report.not_run) {
     document["notRun"].as_array().push_back(
-        json::object{{"policy", each.policy}, {"needs", each.needs}});
+        json::object{{"policy", each.policy->name}, {"needs", each.needs}});
   }
   document["unused"] = json::array(report.unused.begin(), report.unused.end());
   document["summary"] = {
@@ -129,7 +130,7 @@ std::string report_as_sarif(const Report& report, const Engine& engine) {
     notices.push_back(json::object{{"level", "warning"}, {"message", text_object(text)}});
   };
   for (const Report::NotRun& each : report.not_run) {
-    notice(fmt::format("{} was not run: it needs {}", each.policy, each.needs));
+    notice(fmt::format("{} was not run: it needs {}", each.policy->name, each.needs));
   }
   std::ranges::for_each(report.unused, notice);
 

@@ -42,7 +42,7 @@ void Report::note_unmet(const Engine& engine, EnumSet<Kind> kinds, EnumSet<Need>
       return kinds.has(each.kind) && policy.definition.kinds.has(each.kind);
     });
     if (policy.mode != Mode::Off && relevant && !unmet.empty()) {
-      not_run.push_back({policy.definition.name, fmt::to_string(fmt::join(unmet, " and "))});
+      not_run.push_back({&policy.definition, fmt::to_string(fmt::join(unmet, " and "))});
     }
   }
 }

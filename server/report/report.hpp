@@ -22,6 +22,10 @@ struct ReportEntry {
 
   [[nodiscard]] ObjectRef object() const { return {kind, ns, name}; }
   [[nodiscard]] bool denies() const { return ruling.action == Action::Deny; }
+  /// Only its policy's mode keeps it from denying.
+  [[nodiscard]] bool would_deny() const {
+    return !denies() && ruling.finding.severity == Severity::Deny;
+  }
   /// Every fix, as text.
   [[nodiscard]] std::string fix() const;
 };
@@ -29,7 +33,7 @@ struct ReportEntry {
 /// What `check` or `audit` found.
 struct Report {
   struct NotRun {
-    std::string_view policy;
+    const PolicyDefinition* policy;
     std::string needs;
   };
 

@@ -19,7 +19,7 @@ class TextWriter {
     }
     for (const Report::NotRun& each : report.not_run) {
       out_ += fmt::format("{} [{}] needs {}\n", styled("not run:", fmt::emphasis::bold),
-                          each.policy, each.needs);
+                          each.policy->name, each.needs);
     }
     for (const std::string& line : report.unused) {
       out_ += fmt::format("{} {}\n", styled("unused:", fmt::emphasis::bold), line);
@@ -43,8 +43,10 @@ class TextWriter {
       out_ += styled(fmt::format("{}:{}: ", printable(entry.file->name()), entry.lines.first),
                      fmt::emphasis::bold);
     }
-    out_ += fmt::format("{} {}: {}\n", alarming(entry.denies() ? "deny:" : "warn:", entry.denies()),
-                        describe(entry.object()), headline(entry.ruling));
+    out_ +=
+        fmt::format("{} {}: {}{}\n", alarming(entry.denies() ? "deny:" : "warn:", entry.denies()),
+                    describe(entry.object()), headline(entry.ruling),
+                    entry.would_deny() ? " (enforce mode would deny this)" : "");
     if (entry.file) {
       write_excerpt(*entry.file, entry.lines);
     }
@@ -90,6 +92,9 @@ class TextWriter {
     out_ += fmt::format("{} checked: {}, {}", count_of(report.judged, "object"),
                         denials == 0 ? "0 denials" : alarming(count_of(denials, "denial"), true),
                         count_of(report.entries.size() - denials, "warning"));
+    if (const auto held_back = std::ranges::count_if(report.entries, &ReportEntry::would_deny)) {
+      out_ += fmt::format(" ({} that enforce mode would deny)", held_back);
+    }
     if (report.exempted != 0) {
       out_ += fmt::format(", {} exempt", report.exempted);
     }

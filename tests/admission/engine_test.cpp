@@ -144,6 +144,16 @@ TEST_CASE("no denial comes from a stale cache") {
   }
 }
 
+TEST_CASE("each finding is followed by its own fix") {
+  const JsonDocument answer(
+      Scenario{.config = "platform: gke",
+               .object = role("r", routes + rule("build.openshift.io", "builds", "get") + routes)}
+          .response());
+  const std::string message(answer.root().at("response.status.message").text());
+  CHECK(message.find("\"route.openshift.io/v1") < message.find("rules[1]"));
+  CHECK(message.find("Or exempt") == message.rfind("Or exempt"));
+}
+
 TEST_CASE("a long answer stays within what the API server keeps") {
   Scenario write = foreign_rule();
   std::string rules;

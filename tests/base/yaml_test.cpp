@@ -68,7 +68,7 @@ TEST_CASE("JSON") {
   CHECK(JsonDocument(R"({"a":[1],"b":null,"c":"x"})").root() ==
         JsonDocument(R"({"c":"x","a":[1]})").root());
   CHECK_FALSE(JsonDocument("[1,2]").root() == JsonDocument("[2,1]").root());
-  CHECK_THROWS_WITH(JsonDocument(std::string(200, '[') + std::string(200, ']')),
+  CHECK_THROWS_WITH(JsonDocument(std::string(200, '[') + std::string(200, ']'), max_nesting),
                     Contains("too deeply"));
 }
 

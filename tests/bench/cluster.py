@@ -30,7 +30,8 @@ def store(cluster: ControlPlane, objects: list[dict]) -> None:
     """Straight into etcd, from where the API server serves them. Its own API would take minutes."""
     def put(item: dict) -> dict:
         metadata = {**item["metadata"], "uid": str(uuid.uuid4())}
-        key = "/".join(filter(None, [f"/registry/{item['kind'].lower()}s", metadata.get("namespace"), metadata["name"]]))
+        prefix = f"/registry/{item['kind'].lower()}s"
+        key = "/".join(filter(None, [prefix, metadata.get("namespace"), metadata["name"]]))
         return {"requestPut": {"key": base64.b64encode(key.encode()).decode(),
                                "value": base64.b64encode(compact({**item, "metadata": metadata}).encode()).decode()}}
 
@@ -94,7 +95,8 @@ def through_the_api_server(folder: Path) -> None:
     os.sched_setaffinity(0, {SERVER_CPU, CLIENT_CPU})
     with ControlPlane(folder / "cluster") as cluster:
         cluster.create(*(namespace(f"tenant-{i}") for i in range(4)), *workload.cluster_state(40))
-        with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig) as ours, opa(folder, ours.tls) as theirs:
+        with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig) as ours, \
+                opa(folder, ours.tls) as theirs:
             for process in (ours, theirs):
                 subprocess.run(["taskset", "-apc", f"{SERVER_CPU},{CLIENT_CPU}", str(process.child.pid)],
                                check=True, capture_output=True)
@@ -152,5 +154,5 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
             assert status == 201, body
     header("Dry-run write of a 5-rule Role", "Median, µs", "Added, µs", "Mean added, µs")
     for title, samples in times.items():
-        row(title, round(statistics.median(samples)),
-            *(round(average(samples) - average(times["No webhook"])) for average in (statistics.median, statistics.mean)))
+        added = (average(samples) - average(times["No webhook"]) for average in (statistics.median, statistics.mean))
+        row(title, round(statistics.median(samples)), *map(round, added))

@@ -1,5 +1,6 @@
 """Wall time and peak memory of the commands."""
 
+import json
 import statistics
 import time
 from pathlib import Path
@@ -46,7 +47,8 @@ def commands(folder: Path) -> None:
         timed(f"`audit --state`, {size}, JSON", "0 denials", BINARY, "audit", "--platform=gke", "--state",
               folder / "state.json")
         if roles == 10_000:
-            (folder / "dump.yaml").write_text(yaml.dump(yaml.load(compact(dump), yaml.CSafeLoader), Dumper=yaml.CSafeDumper))
+            without_aliases = json.loads(compact(dump))
+            (folder / "dump.yaml").write_text(yaml.dump(without_aliases, Dumper=yaml.CSafeDumper))
             timed(f"`check`, {size}, YAML", "0 denials", BINARY, "check", "--platform=gke", folder / "dump.yaml")
 
     line = (EXAMPLES / "operator.log").read_text()

@@ -16,7 +16,8 @@ from .reviews import serve, url
 def look_ups(folder: Path) -> None:
     tls = certificate(folder / "tls")
     settings = {"caFile": str(tls / "ca.crt"), "allowHosts": ["127.0.0.1"]}
-    with Registry(folder, tls) as registry, Front(registry, tls) as front, serve(folder, [], registries=settings) as ours:
+    with Registry(folder, tls) as registry, Front(registry, tls) as front, \
+            serve(folder, [], registries=settings) as ours:
         base = [layer({"base": os.urandom(30_000_000)}, compression=None) for _ in range(5)]
         release = registry.push_release("ocp/release:new", [TAGS_LABEL], host=front.host, base=base)
         reviews = [review(hosted_cluster(f"{front.host}/ocp/release@{release['digest']}", f"tenant-{i}/cluster"))

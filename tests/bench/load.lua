@@ -1,4 +1,4 @@
--- Sends the lines of a file in turn, and counts the answers that lack the expected text.
+-- Sends the lines of a file in turn, and counts the calls that fail or lack the expected text.
 local requests, position, expected = {}, 0, nil
 local threads = {}
 wrong = 0
@@ -23,5 +23,7 @@ function response(_, _, body)
 end
 
 function done(summary, latency)
-  io.write(string.format("result %d %d %d\n", summary.requests, threads[1]:get("wrong"), latency:percentile(99)))
+  local errors = summary.errors
+  local failed = threads[1]:get("wrong") + errors.connect + errors.read + errors.write + errors.status + errors.timeout
+  io.write(string.format("result %d %d %d\n", summary.requests, failed, latency:percentile(99)))
 end

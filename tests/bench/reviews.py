@@ -74,7 +74,8 @@ def other_interfaces(folder: Path) -> None:
         bindings = [workload.as_sent(binding(f"tenant-{i % 4}/b{i}", role(f"tenant-{i % 4}/role-{i % 10}"), user="u"))
                     for i in range(500)]
         for title, path, bodies, expected in [
-            ("The corpus's roles and bindings", "/validate", [review(item) for item in corpus], '"allowed"'),
+            ("The corpus's roles and bindings, from an administrator", "/validate",
+             [review(item) for item in corpus], '"allowed"'),
             ("Its five largest, denied to a tenant", "/validate",
              [workload.as_sent(copy.deepcopy(item)) for item in largest], DENIED),
             ("RoleBinding", "/validate", bindings, ALLOWED),

@@ -54,6 +54,17 @@ TEST_CASE_METHOD(Protocol, "it lists page by page, and then watches from the lis
   CHECK(watch.timeout <= 35s);
 }
 
+TEST_CASE_METHOD(Protocol, "a page that is too large is asked for again, smaller") {
+  reflector.next();
+  page("a", "x");
+  reflector.next();
+  CHECK_FALSE(receive(std::string(max_api_reply_bytes + 1, ' '), max_api_reply_bytes));
+  reflector.on_end();
+  CHECK(reflector.next().query == "limit=62&continue=x");
+  page("b", "");
+  CHECK(sink.calls == "start +a +b done ");
+}
+
 TEST_CASE_METHOD(Protocol, "events may be split anywhere, and a bookmark only moves the version") {
   start_watching();
   receive(event("ADDED", "b", "8") + event("DELETED", "a", "9") + event("BOOKMARK", "", "12"),

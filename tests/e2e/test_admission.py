@@ -12,10 +12,11 @@ from harness.processes import EXAMPLES, data, wait_until
 from harness.webhook import Webhook
 
 CONFIG = {
-    "policies": {"required-permissions": {"contracts": [{
-        "name": "karmada-agent", "role": {"kind": "ClusterRole", "name": "system:karmada:agent"},
-        "needs": [rule("config.karmada.io", "resourceinterpretercustomizations", "get list watch"),
-                  {"apiGroups": ["config.karmada.io"], "everyResource": True, "verbs": ["list"]}]}]},
+    "policies": {
+        "required-permissions": {"contracts": [{
+            "name": "karmada-agent", "role": {"kind": "ClusterRole", "name": "system:karmada:agent"},
+            "needs": [rule("config.karmada.io", "resourceinterpretercustomizations", "get list watch"),
+                      {"apiGroups": ["config.karmada.io"], "everyResource": True, "verbs": ["list"]}]}]},
         "forbidden-grants": {"rules": [{"name": "no-exec", "namespaces": ["team-*"], "clusterWide": False,
                                         "grants": [rule("", "pods/exec", "create")]}]}},
     "registries": {"allowHosts": ["none.invalid"], "knownImages": [

@@ -3,13 +3,15 @@
 import base64
 import contextlib
 import json
+import re
+import textwrap
 import time
 
 import pytest
 import yaml
 
 from harness.control_plane import location
-from harness.objects import RBAC, binding, definition, hosted_cluster, namespace, role, rule
+from harness.objects import RBAC, binding, definition, hosted_cluster, namespace, review, role, rule
 from harness.processes import BINARY, ROOT, Process, free_port, portcullis, program, run, wait_until
 from harness.webhook import Webhook
 
@@ -17,6 +19,8 @@ CHART = ROOT / "manifests/chart"
 NAMESPACE = "portcullis"
 ROUTES = role("routes", rule("route.openshift.io", "routes", "get"))
 EXPOSURE = binding("exposure", role("cluster-admin"), group="system:authenticated")
+REGISTRATION = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+                "metadata": {"name": "portcullis"}}
 HOSTED_CLUSTERS = definition("hostedclusters.hypershift.openshift.io", "HostedCluster")
 
 
@@ -117,7 +121,19 @@ def test_it_passes_its_own_check(values):
 def test_values_are_validated_and_the_emergency_opens_everything():
     assert "replicaCount" in template("replicaCount=3").stderr
     assert "mode" in template("config.policies.dead-rules.mode=warning").stderr
+    for slip, named in [("config.policies.dead-rule.mode=warn", "dead-rule"), ("config.platform=opnshift", "opnshift"),
+                        ("config.exemptions[0].policy=x,config.exemptions[0].reason=y", '"x"'),
+                        ("config.policies.rbac-delegation.links[0].granter=x", "granter")]:
+        assert named in template(slip).stderr
+    assert rendered("customPolicies={mine}", "config.policies.mine.mode=warn")
+    for page in ("policies", "images", "configuration"):
+        for example in re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S):
+            run(program("helm"), "template", CHART, "--kube-version=1.34.0", "--values=-",
+                stdin="config:\n" + textwrap.indent(example, "  "))
+
     objects = rendered("emergency=true")
+    assert {each["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"]
+            for each in objects if "webhooks" in each} == {"-1"}
     assert {hook["failurePolicy"] for each in objects for hook in each.get("webhooks", [])} == {"Ignore"}
     [config] = [each["data"]["config.yaml"] for each in objects if each["kind"] == "ConfigMap"]
     assert "enforce" not in portcullis("policies", "--config=-", stdin=config).stdout
@@ -168,6 +184,16 @@ def test_the_keeper_replaces_certificate_and_token_with_no_failed_call(fresh_clu
         assert webhook.metric("errors_total") == 0
 
 
+def test_old_and_new_replicas_both_answer_while_the_token_is_turned_off(fresh_cluster, tmp_path):
+    cluster = fresh_cluster
+    with running(cluster, tmp_path, keeper_flags=("--interval=1h",)) as (old, _), \
+            Webhook(tmp_path, state=[]) as new, start_keeper(cluster, "--no-token", "--interval=100ms"):
+        wait_until(lambda: "token" not in own(cluster, "Secret", "portcullis-keeper")["data"])
+        time.sleep(0.5)
+        path = cluster.get(REGISTRATION)["webhooks"][0]["clientConfig"]["service"]["path"]
+        assert not any(replica.ask(review(EXPOSURE), path)["allowed"] for replica in (old, new))
+
+
 @pytest.mark.release_only
 def test_the_cluster_lives_on_while_the_webhook_is_down(fresh_cluster):
     cluster = fresh_cluster
@@ -202,16 +228,14 @@ def test_the_cluster_lives_on_while_the_webhook_is_down(fresh_cluster):
         assert cluster.patch(item, {"metadata": {"finalizers": None}})[0] == 200
     wait_until(lambda: not cluster.get(namespace("doomed")), 60)
 
-    registration = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
-                    "metadata": {"name": "portcullis"}}
     with start_keeper(cluster):
-        kept = wait_until(lambda: [hook["clientConfig"] for hook in cluster.get(registration)["webhooks"]
+        kept = wait_until(lambda: [hook["clientConfig"] for hook in cluster.get(REGISTRATION)["webhooks"]
                                    if "caBundle" in hook["clientConfig"]])
     helm(cluster, "upgrade", "portcullis", CHART, "--reset-then-reuse-values",
          "--set=pullSecretNamespaces={default},config.platform=openshift,webhook.timeoutSeconds=4")
-    assert [hook["clientConfig"] for hook in cluster.get(registration)["webhooks"]] == kept
+    assert [hook["clientConfig"] for hook in cluster.get(REGISTRATION)["webhooks"]] == kept
 
     helm(cluster, "uninstall", "portcullis")
     wait_until(lambda: cluster.post(role("any"))[0] == 201)
     wait_until(lambda: not own(cluster, "Secret", "portcullis-keeper"), 60)
-    assert cluster.request("GET", location(registration))[0] == 404
+    assert cluster.request("GET", location(REGISTRATION))[0] == 404

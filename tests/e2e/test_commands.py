@@ -67,7 +67,8 @@ def test_the_corpus():
     SCC_ROLE.replace("\n", "\r\n").encode("utf-16"),
     b"\xfe\xff" + SCC_ROLE.encode("utf-16-be"),
     SCC_ROLE.rstrip().encode() + b"  # why\n---\n---\n# nothing\n",
-    SCC_ROLE.replace("verbs: [get]", "<<: &read {verbs: [get]}").replace("verbs: [use]", "<<: *read").encode(),
+    SCC_ROLE.replace("verbs: [get]", "<<: &read {verbs: [get]}")
+    .replace("verbs: [use]", "<<: [{verbs: [use]}, *read]").encode(),
 ], ids=["crlf", "bom", "utf-16", "utf-16-be", "comments", "merge-keys"])
 def test_files_as_people_save_them(tmp_path, content):
     path = tmp_path / "role.yaml"
@@ -94,12 +95,50 @@ def test_lists_and_json_streams():
     (SCC_ROLE.replace("[get]", "get"), "<stdin>:9: rules[0].verbs must be a list, not a string"),
     (SCC_ROLE.replace(f"{RBAC}/", ""), "<stdin>:1: a Role's apiVersion must be"),
     (SCC_ROLE.replace("kind: Role", "kind: role"), "<stdin>:2: kind must be"),
+    (SCC_ROLE.replace("k8s.io/v1", "k8s.com/v1"), "<stdin>:1: a Role's apiVersion must be"),
+    (SCC_ROLE + SCC_ROLE, "<stdin>:15: a second object starts here"),
+    ('{"a":' * 200 + "1" + "}" * 200, "nested too deeply"),
     ("", "nothing to check"),
     ("kind: Pod", "nothing to check"),
 ], ids=lambda value: value[:30])
 def test_what_cannot_be_checked_says_why(text, cause):
     done = portcullis("check", "-", stdin=text)
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@pytest.mark.parametrize("text, line, fix", [
+    (SCC_ROLE.replace("rules:", "rule:"), 6, "Write rules"),
+    (SCC_ROLE.replace("/v1", "/v1beta1"), 1, f"Write {RBAC}/v1"),
+    (yaml.dump({**role("r"), "aggregationRule": {"clusterRoleSelectors": [{"matchLabel": {"a": "b"}}]}}), 3,
+     "Write matchLabels"),
+], ids=["rule", "v1beta1", "matchLabel"])
+def test_slips_outside_the_rules(text, line, fix):
+    assert (line, fix) in [(each["line"], each["fix"]) for each in check("-", stdin=text)["findings"]]
+
+
+def test_the_stock_roles_are_known_without_a_cluster(tmp_path):
+    bootstrap = data("corpus/kubernetes-bootstrap.yaml")
+    permissions = {(group, resource, verb) for item in load_all(bootstrap) for each in item.get("rules") or []
+                   for group in each.get("apiGroups", []) for resource in each["resources"] for verb in each["verbs"]
+                   if group not in ("extensions", "*")}
+    rules = [{"name": " ".join(each), "grants": [rule(*each)]} for each in sorted(permissions)]
+    config = write(tmp_path / "config.yaml", {"policies": {"forbidden-grants": {"rules": rules}}})
+    bindings = write(tmp_path / "bindings.yaml", *(binding(f"to-{name}", role(name), group="system:authenticated")
+                                                   for name in ("view", "edit", "admin", "cluster-admin")))
+
+    def judged(*flags):
+        return [(each["object"], each["policy"], each["policy"] == "rbac-exposure" or each["message"])
+                for each in denials(check(bindings, "--config", config, *flags))]
+
+    assert judged() == judged("--state", bootstrap) and len(judged()) > 500
+
+
+def test_a_denial_that_the_mode_holds_back_is_marked(tmp_path):
+    config = write(tmp_path / "config.yaml", {"maxMode": "warn", "platform": "gke"})
+    assert "1 warning (1 that enforce mode would deny)" in portcullis(
+        "audit", "--config", config, "--state", EXAMPLES / "manifests/scc-role.yaml").stdout
+    [finding] = check("-", "--config", config, stdin=SCC_ROLE)["findings"]
+    assert (finding["action"], finding["severity"]) == ("warn", "deny")
 
 
 def test_a_policy_that_did_not_run_is_no_pass():
@@ -148,6 +187,7 @@ def test_colour_on_a_terminal(variables, coloured):
 def test_audit_lists_what_matches_nothing(tmp_path):
     config = yaml.safe_load((EXAMPLES / "config.yaml").read_text())
     config["policies"]["rbac-delegation"] = {"links": [{"grantor": "g", "role": {"kind": "Role", "name": "none"}}]}
+    config["policies"]["forbidden-grants"]["rules"][0]["grants"].append(rule("", "secret", "get"))
     config["exemptions"] = [{"policy": "platform-rules", "names": [name], "reason": name} for name in ("model-*", "x")]
     done = portcullis("audit", "--format=json", "--config", write(tmp_path / "config.yaml", config),
                       "--state", EXAMPLES / "state", "--state", EXAMPLES / "manifests")
@@ -155,17 +195,31 @@ def test_audit_lists_what_matches_nothing(tmp_path):
     assert done.returncode == 1
     assert {finding["policy"] for finding in report["findings"]} == {"rbac-delegation", "cpo-capabilities"}
     assert [line.rpartition(": ")[2] for line in report["unused"]] == [
-        "the link matches no role", "contract karmada-agent matches no role", 'the exemption "x" matches nothing']
+        "the link matches no role", "contract karmada-agent matches no role",
+        'RBAC takes the lower-case plural. Write "secrets"', 'the exemption "x" matches nothing']
 
 
 def test_explain_merges_errors_and_spots_another_platforms():
     def refusal(verb, resource, group):
         return f'User "bob" cannot {verb} resource "{resource}" in API group "{group}" in the namespace "a"\n'
 
-    log = refusal("list", "pods", "") * 3 + refusal("watch", "pods", "") + refusal("get", "routes", "route.openshift.io")
+    log = refusal("list", "pods", "") * 3 + refusal("watch", "pods", "")
+    log += refusal("get", "routes", "route.openshift.io")
     output = portcullis("explain", "--platform=eks", stdin=log).stdout
     assert yaml.safe_load(output) == [rule("", "pods", "list watch")]
     assert "Do not add get on routes in route.openshift.io" in output
+
+
+def test_explain_reads_the_webhooks_own_denial(examples):
+    denial = examples.post((EXAMPLES / "reviews/rbac-escalation-denied.json").read_bytes(), "/preflight")[1]
+    output = portcullis("explain", "--state", EXAMPLES / "state", stdin=json.dumps(denial)).stdout
+    assert yaml.safe_load(output) == [rule("", "configmaps/finalizers", "*")] and "2. Role clusters-example/" in output
+
+
+def test_review_refuses_what_would_mislead():
+    scc_role, other = EXAMPLES / "manifests/scc-role.yaml", EXAMPLES / "manifests/node-tuning-role.yaml"
+    assert "must be an earlier version of" in portcullis("review", scc_role, "--old", other).stderr
+    assert "an AdmissionReview already" in portcullis("review", EXAMPLES / "reviews/dead-rules-warned.json").stderr
 
 
 def test_review_wraps_an_update():

@@ -56,6 +56,19 @@ def test_a_bad_file_leaves_the_last_good_one_serving(tmp_path):
     assert len(webhook.events("reload failed")) == 3
 
 
+def test_the_registry_ca_is_reloaded_with_the_configuration(tmp_path):
+    def await_reloads(**counts):
+        wait_until(lambda: {result: webhook.metric("reloads_total", result=result) for result in counts} == counts, 5)
+
+    ca = tmp_path / "ca.pem"
+    with Webhook(tmp_path, config={}, state=[]) as webhook:
+        webhook.config.write_text(f"registries: {{caFile: {ca}}}")
+        await_reloads(success=0, failure=1)
+        for successes in (1, 2):
+            ca.write_text((webhook.tls / "ca.crt").read_text() * successes)
+            await_reloads(success=successes, failure=1)
+
+
 def test_the_path_token(tmp_path):
     tokens = tmp_path / "token"
     tokens.write_text("first\r\nsecond\n")

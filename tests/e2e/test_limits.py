@@ -35,7 +35,7 @@ def padded(megabytes):
     (json.dumps(GOOD) + "}", "not valid JSON"),
     (b'{"a": "\xff"}', "not UTF-8"),
     ("[]", "not an AdmissionReview"),
-    ("[" * 5000 + "]" * 5000, "nested too deeply"),
+    ("[" * 11000 + "]" * 11000, "nested too deeply"),
     (json.dumps({**GOOD, "request": None}), "has no request"),
     (json.dumps({**GOOD, "request": 1}), "request must be an object"),
     (changed(uid=""), "request.uid is missing"),
@@ -105,6 +105,12 @@ def test_the_largest_review_is_answered(examples):
     assert status == 413 and "values" in answer["message"]
 
 
+def test_the_deepest_object_that_the_api_server_stores_is_judged(examples):
+    deep = {**role("a/r", rule("", "pods", "get")), "extra": "DEEP"}
+    body = json.dumps(review(deep, deep, user="ann")).replace('"DEEP"', '{"a":' * 9999 + "1" + "}" * 9999)
+    assert examples.post(body)[1]["response"]["allowed"]
+
+
 def test_rules_past_the_work_budget_are_denied_and_say_so(tmp_path):
     words = [f"w{i}" for i in range(600)]
     all_but = [" ".join(words[:i] + words[i + 1:]) for i in range(len(words))]
@@ -128,6 +134,7 @@ def test_stalled_callers_neither_starve_others_nor_stay(tmp_path):
             refusal = second.recv(4096)
         assert refusal.startswith(b"HTTP/1.1 503") and b"Retry-After: 1" in refusal
         assert (silent.recv(1), mid_header.recv(1)) == (b"", b"")
+        assert webhook.post(padded(27))[0] == 200
 
 
 @pytest.mark.concurrent
@@ -166,6 +173,10 @@ def test_memory_stays_under_the_charts_limit_and_returns(tmp_path):
             assert webhook.ask(GOOD, connection=idle[0])["allowed"]
             assert {200} <= set(statuses) <= {200, 503}
         assert webhook.post(b"[" + b"[]," * 3_400_000 + b"0]")[0] == 400
+        for count in (300_000, 600_000, 3_000_000):
+            dense = changed(object=role("a/r", *[{}] * count)).replace(", ", ",")
+            with ThreadPoolExecutor(50) as pool:
+                assert set(pool.map(lambda _: webhook.post(dense)[0], range(50))) <= {200, 413, 503}
         print(f"peak: {webhook.memory_mib('VmHWM'):.0f} MiB")
         assert webhook.memory_mib("VmHWM") < int(limit.removesuffix("Mi"))
         for connection in idle:

@@ -106,6 +106,41 @@ def test_a_flood_of_denials_shares_its_calls(cluster, tmp_path):
         assert api_calls(cluster) - before < 1000
 
 
+def test_a_writers_own_flood_does_not_turn_its_denial_into_a_warning(cluster, tmp_path):
+    roles = [role(f"flood-{i}", PODS) for i in range(900)]
+    cluster.create(*roles, *(binding(f"kube-public/flood-{i}", each, user="flo") for i, each in enumerate(roles)))
+    exposing = review(binding("kube-public/all", role("cluster-admin"), group="system:authenticated"), user="flo")
+    escalating = [review(role(f"kube-public/r{i}", rule("", "secrets", "get")), user="flo") for i in range(10)]
+    with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig) as webhook, ThreadPoolExecutor(11) as pool:
+        answers = list(pool.map(lambda each: webhook.ask(each, "/validate?timeout=8s"), [*escalating, exposing]))
+    assert not any(answer["allowed"] for answer in answers) and "[rbac-exposure]" in message(answers[-1])
+
+
+def test_no_stored_object_stops_the_cache(fresh_cluster, tmp_path):
+    cluster = fresh_cluster
+
+    def store_deep(name):
+        fields = {}
+        for _ in range(500):
+            fields = {"f:a": fields}
+        item = role(name, PODS)
+        cluster.create(item, binding(name, item, user=name))
+        managed = [{"manager": "m", "operation": "Update", "apiVersion": item["apiVersion"], "fieldsType": "FieldsV1",
+                    "fieldsV1": fields}]
+        assert str(cluster.patch(item, {"metadata": {"managedFields": managed}})[1]).count("f:a") == 500
+
+    store_deep("listed")
+    # Together, more than one page may hold.
+    cluster.create(*(role(f"default/big-{i}", {**PODS, "resourceNames": ["<" * 1_000_000]}) for i in range(7)))
+    with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig) as webhook:
+        store_deep("watched")
+        cluster.create(binding("later", role("listed"), user="later"))
+        wait_until(lambda: all(cache_grants(webhook, user, PODS) for user in ("listed", "watched", "later")))
+        assert not webhook.ask(review(binding("default/b", role("default/big-0"), user="ann"), user="eve"))["allowed"]
+        assert not webhook.events("watch failed")
+    assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
+
+
 def test_another_authorizer_may_grant_escalate(tmp_path):
     policy = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy",
               "spec": {"user": "outsider", "namespace": "*", "resource": "roles", "apiGroup": RBAC}}

@@ -5,6 +5,7 @@ import copy
 import gzip
 import json
 import os
+import subprocess
 import tarfile
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ import pytest
 import yaml
 
 from harness.objects import IMAGE_ANNOTATION, TAGS_LABEL, definition, hosted_cluster, namespace, review, role
-from harness.processes import SANITIZER, certificate, data, free_port, portcullis, wait_until
+from harness.processes import SANITIZER, certificate, data, free_port, portcullis, program, wait_until
 from harness.registry import BASIC, DOCKER, PASSWORD, Front, Registry, layer, payload, pull_secret
 from harness.relay import Relay
 from harness.webhook import Webhook, message, warnings
@@ -152,6 +153,24 @@ def bomb():
     return gzip.compress(entry.tobuf() + bytes(entry.size))
 
 
+def as_layer(make):
+    return lambda request: "/blobs/" in request.path and request.answer(200, make())
+
+
+def wide_window():
+    return subprocess.run([program("zstd"), "--long=27"], input=bytes(1 << 20), capture_output=True, check=True).stdout
+
+
+def endless_sparse_map():
+    """An old GNU sparse entry whose map goes on and on."""
+    entry = tarfile.TarInfo("sparse")
+    entry.type = tarfile.GNUTYPE_SPARSE
+    header = bytearray(entry.tobuf(tarfile.GNU_FORMAT))
+    header[386:482], header[482], header[148:156] = b"%011o\0%011o\0" % (0, 0) * 4, 1, b" " * 8
+    header[148:156] = b"%06o\0 " % sum(header)
+    return gzip.compress(bytes(header) + (b"%011o\0%011o\0" % (0, 0) * 21 + b"\1".ljust(8, b"\0")) * 20000)
+
+
 FAULTS = {
     "hangs": (hang, "timed out"),
     "429": (lambda request: request.answer(429, b"SECRET BODY", Retry_After=3600), "HTTP 429"),
@@ -164,6 +183,9 @@ FAULTS = {
                       "the layer is larger than the limit"),
     "bomb": (lambda request: "/blobs/" in request.path and endless(request, b"", bomb()),
              "the unpacked layer is larger than the limit"),
+    "nested-bomb": (as_layer(lambda: gzip.compress(bomb() * 100)), "not a tar archive"),
+    "wide-window": (as_layer(wide_window), "too much memory"),
+    "sparse-map": (as_layer(endless_sparse_map), "a tar header is larger than the limit"),
 }
 
 
@@ -213,9 +235,17 @@ def test_reviews_share_one_fetch_which_outlives_them(serve, registry, tls):
         assert webhook.ask(review(untagged))["allowed"] and len(front.seen) == 2
 
 
+def test_those_who_wait_for_one_image_do_not_hold_up_another(serve, registry, tls):
+    with Front(registry, tls, hang) as front, serve() as webhook:
+        with ThreadPoolExecutor(40) as pool:
+            answers = list(pool.map(lambda i: create(webhook, f"{front.host}/a:b", f"ns{i}/c", "1s"), range(40)))
+        assert all("timed out" in message(answer) for answer in answers)
+        assert create(webhook, f"{registry.host}/ocp/release:new", timeout="5s")["allowed"]
+
+
 def test_a_real_payload_and_the_image_annotation(serve, registry):
     references = data("hypershift/image-references.json").read_bytes()
-    operator = next(tag["from"]["name"] for tag in json.loads(references)["spec"]["tags"] if tag["name"] == "hypershift")
+    [operator] = [tag["from"]["name"] for tag in json.loads(references)["spec"]["tags"] if tag["name"] == "hypershift"]
     registry.push("ocp/real:4.12", [layer({"./release-manifests/image-references": references}), layer({"a": b""})])
     with serve(knownImages=[{"image": operator}]) as webhook:
         release = hosted_cluster(f"{registry.host}/ocp/real:4.12")
@@ -244,3 +274,10 @@ def test_the_proxy_variables(tmp_path, registry, tls):
         done = portcullis("image", "--cpo", f"{ELSEWHERE}/ocp/operators:proxied", "--config", tmp_path / "config.yaml",
                           env={"HTTPS_PROXY": f"http://127.0.0.1:{proxy.port}"})
     assert TAGS_LABEL in done.stdout and proxy.tunnels == [f"{ELSEWHERE}:443"]
+
+
+def test_a_name_that_could_not_be_checked_is_never_reached_directly(registry):
+    with Relay(registry.port) as proxy:
+        portcullis("image", f"{ELSEWHERE}/a:b",
+                   env={"HTTPS_PROXY": f"http://127.0.0.1:{proxy.port}", "NO_PROXY": ELSEWHERE})
+    assert proxy.tunnels == [f"{ELSEWHERE}:443"]

@@ -64,6 +64,22 @@ TEST_CASE("a subject's first install succeeds, and only taking away is denied") 
   CHECK(write.actions().empty());
 }
 
+TEST_CASE("a service account is in its usual groups as well as the listed ones") {
+  Scenario write = contract("subject: 'system:serviceaccount:a:b', groups: [extra]");
+  write.state = {role("one", pods), role("two", secrets),
+                 binding("one", "one", group("system:serviceaccounts:a"))};
+  write.object = binding("two", "two", group("extra"));
+  CHECK(write.actions().empty());
+}
+
+TEST_CASE("a contract that could never apply is refused") {
+  CHECK_THROWS_WITH(contract("subject: ann, namespace: 'team-*'").actions(),
+                    Contains("must be one namespace"));
+  CHECK_THROWS_WITH(
+      contract(on_role, "{apiGroups: ['*'], everyResource: true, verbs: [get]}").actions(),
+      Contains("each group by name"));
+}
+
 TEST_CASE("everyResource follows discovery, and only warns") {
   Scenario write =
       contract(on_role, "{apiGroups: [example.com], everyResource: true, verbs: [get]}");

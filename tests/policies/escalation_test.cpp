@@ -37,6 +37,14 @@ TEST_CASE("rbac-escalation names the smallest missing set and where it goes") {
              Contains("a new ClusterRole bound to ann cluster-wide"));
 }
 
+TEST_CASE("the fix says what else follows from it") {
+  Scenario write = ann_writes(role("a/r", secrets), pods);
+  write.state.push_back(binding("b/own", "own", user("bob")));
+  CHECK_THAT(write.findings(), Contains("ClusterRole own, which others hold too"));
+  CHECK_THAT(ann_writes(role("own", secrets), pods, "").response(),
+             Contains("That is the role being written"));
+}
+
 TEST_CASE("escalate and bind") {
   Scenario write = ann_writes(role("a/r", secrets), rule(rbac, "roles", "escalate"));
   CHECK_THAT(write.findings(), Contains("warn rules[0]: ann can grant this only through escalate"));
@@ -118,6 +126,24 @@ TEST_CASE("rbac-delegation follows the chain") {
     short_chain.old = role("a/cluster-node-tuning-operator", secrets);
   }
   CHECK(short_chain.actions() == "warn");
+}
+
+TEST_CASE("a grantor with a role still to come gets the whole chain, as a warning") {
+  Scenario write = chain(pods, pods);
+  write.state.push_back(binding("a/more", "later", user(middle)));
+  CHECK_THAT(write.findings(), Contains("warn") && Contains("unless ClusterRole later") &&
+                                   Contains("2. Role a/control-plane-operator"));
+}
+
+TEST_CASE("the grantor of an aggregate needs escalate, or everything") {
+  Scenario write = chain(pods, pods);
+  write.config = "policies: {rbac-delegation: {links: [{grantor: '" + top +
+                 "', role: {kind: ClusterRole, name: r}}]}}";
+  write.object = role("r", "", "aggregationRule: {clusterRoleSelectors: [{}]}");
+  const std::string escalate = rule(rbac, "clusterroles", "escalate");
+  CHECK_THAT(write.findings(), Contains("deny aggregationRule") && Contains(escalate));
+  write.state[0] = role("top", escalate);
+  CHECK(write.actions().empty());
 }
 
 TEST_CASE("a cycle of links ends") {

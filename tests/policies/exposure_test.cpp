@@ -28,6 +28,7 @@ TEST_CASE("rbac-exposure judges a binding to a crowd by its role") {
   CHECK(bind(pods).empty());
   CHECK(bind(rule("authorization.k8s.io", "selfsubjectaccessreviews", "create")).empty());
   CHECK(bind(secrets) == "deny");
+  CHECK(bind(rule("", "pods/exec", "get")) == "deny");
   CHECK(bind(rule("*", "*", "list")) == "deny");
   CHECK(bind(rule("example.com", "widgets", "patch")) == "deny");
   CHECK(bind(rule("", "users", "impersonate")) == "deny");
@@ -43,6 +44,9 @@ TEST_CASE("whichever write causes the exposure is judged") {
                  role("part", secrets)) == "deny");
   CHECK(exposure(role("r", "", gathers), {bound, role("part", secrets, "", "pick: me")}) == "deny");
   CHECK(exposure(bound, {role("r", secrets)}, binding("b", "r", user("ann"))) == "deny");
+  const std::string narrower = binding("b", "r", group("system:serviceaccounts"));
+  CHECK(exposure(narrower, {role("r", secrets)}, bound) == "warn");
+  CHECK(exposure(bound, {role("r", secrets)}, narrower) == "deny");
 }
 
 TEST_CASE("aggregation into the stock roles") {
@@ -81,6 +85,24 @@ Scenario forbidden(const std::string& object, const std::vector<std::string>& st
               scope + ", grants: [{apiGroups: [''], resources: [pods/exec], verbs: [create]}]}]}}",
           .state = state,
           .object = object};
+}
+
+TEST_CASE("a grant in a namespace gives nothing that is cluster-scoped") {
+  const auto judged = [](const std::string& object, const std::vector<std::string>& state = {}) {
+    return Scenario{.policy = "forbidden-grants",
+                    .config =
+                        "policies: {forbidden-grants: {rules: [{name: f, namespaces: [a], grants: "
+                        "[{apiGroups: [''], resources: [nodes/proxy], verbs: [get]}, "
+                        "{nonResourceURLs: [/logs], verbs: [get]}]}]}}",
+                    .state = state,
+                    .object = object}
+        .actions();
+  };
+  const std::string all = role("r", rule("*", "*", "*"));
+  CHECK(judged(binding("a/b", "cluster-admin", user("ann"))).empty());
+  CHECK(judged(binding("b", "cluster-admin", user("ann"))) == "deny");
+  CHECK(judged(all, {binding("a/b", "r", user("ann"))}).empty());
+  CHECK(judged(all, {binding("b", "r", user("ann"))}) == "deny");
 }
 
 TEST_CASE("forbidden-grants goes by effect") {

@@ -79,6 +79,8 @@ TEST_CASE("dead-rules gives the spelling that works") {
       {rule("", "pod", "get"), R"(Write "pods")"},
       {rule("", "Pods", "get"), R"(Write "pods")"},
       {rule("", "po/log", "get"), R"(Write "pods/log")"},
+      {rule("", "pods/logs", "get"), R"(Write "pods/log")"},
+      {rule("", "pods", "get") + "  resourceNames: ['web-*']", "List each name"},
       {rule("", "secrts", "get"), R"(Write "secrets")"},
       {rule("example.com", "wd", "get"), R"(Write "widgets")"},
       {rule("", "deployments", "get"), R"(apiGroups: ["apps"])"},
@@ -106,9 +108,18 @@ TEST_CASE("dead-rules is silent on what is valid or unknown") {
       rule("certificates.k8s.io", "signers certificatesigningrequests/nodeclient",
            "approve sign attest"),
       rule("admissionregistration.k8s.io", "mutatingadmissionpolicies", "get"),
+      rule("certificates.k8s.io", "signers", "sign") + "  resourceNames: ['example.com/*']",
       rule("coordination.k8s.io", "leasecandidates", "get"),
       std::string("- {nonResourceURLs: [/a], verbs: [head]}"));
   CHECK(dead(rules).empty());
+}
+
+TEST_CASE("dead-rules gives up on an enormous role, and does not fail") {
+  std::string unknown = "gadgets";
+  for (int i = 0; i < 2000; ++i) {
+    unknown += " gadgets";
+  }
+  CHECK(dead(rule("example.com", unknown, "get") + rule("", "pod", "get")).empty());
 }
 
 TEST_CASE("a Role cannot grant what is cluster-scoped") {

@@ -82,7 +82,7 @@ TEST_CASE("local addresses") {
 
 TEST_CASE("destinations are judged without being contacted") {
   const auto check = [](const std::string& url, const std::vector<std::string>& allowed = {}) {
-    return check_destination(Url::parse(url).value_or(Url()), allowed);
+    return check_destination(Url::parse(url).value_or(Url()), allowed).pinned_addresses;
   };
   for (const char* url : {"https://localhost/", "https://2130706433/", "https://0x7f.1/",
                           "https://[::ffff:7f00:1]/"}) {

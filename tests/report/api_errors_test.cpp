@@ -32,6 +32,28 @@ TEST_CASE("refusals") {
   CHECK(found_in(R"(User "bob" cannot list resource "pods" in API group "" in the name)").empty());
 }
 
+TEST_CASE("however the text was escaped on its way") {
+  const std::string log = GENERATE(R"(User "AD\\nick" cannot get path "/a")",
+                                   R"(User \"AD\\\\nick\" cannot\nget path \"/a\")",
+                                   R"(User \u0022AD\\\\nick\u0022 cannot get path \u0022/a\u0022)",
+                                   "User\u00a0\"AD\\\\nick\"\u00a0cannot get path \"/a\"");
+  CHECK(found_in(log) == "AD\\nick@: get on /a\n");
+}
+
+TEST_CASE("the webhook's own denial gives the requester's rules, not its grantor's") {
+  CHECK(found_in(R"([rbac-escalation] rules[0]: ann is attempting to grant RBAC permissions not
+      currently held: get on pods, nodes
+      Add these rules, in order, to
+      # 1. ClusterRole top
+      - apiGroups: [""]
+        resources: ["secrets"]
+        verbs: ["get"]
+      # 2. Role a/own
+      - apiGroups: [""]
+        resources: ["pods", "nodes"]
+        verbs: ["get"])") == "ann@?: get on pods, nodes\n");
+}
+
 TEST_CASE("escalations") {
   const std::string start =
       R"(user "ann" (groups=["a" "b"]) is attempting to grant RBAC permissions not currently held:)";

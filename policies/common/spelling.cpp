@@ -1,8 +1,10 @@
-#include "dead_rules/spelling.hpp"
+#include "common/spelling.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
+#include <boost/container/small_vector.hpp>
+#include <optional>
 
 #include "portcullis/discovery.hpp"
 #include "portcullis/platform.hpp"
@@ -73,11 +75,62 @@ std::optional<std::string_view> plural_of(const ApiGroup* group, std::string_vie
 
 std::string write(std::string_view spelling) { return "Write " + quote(spelling); }
 
-}  // namespace
+std::string suggest_subresource(const ApiResource& resource, std::string_view parent,
+                                std::string_view suffix) {
+  const std::vector<std::string_view> known(resource.subresources.begin(),
+                                            resource.subresources.end());
+  const auto meant = nearest(suffix.substr(suffix.empty() ? 0 : 1), known);
+  return meant ? write(fmt::format("{}/{}", parent, *meant)) : "Drop it";
+}
 
-RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role)
+/// Checks the terms of one rule.
+class RuleSpelling {
+ public:
+  /// Each search for a better spelling is counted in `searches`.
+  RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role,
+               std::size_t& searches);
+
+  /// Whether anything is known of the rule's groups. If not, any resource or verb may be right.
+  [[nodiscard]] bool is_judgeable() const { return judgeable_; }
+
+  [[nodiscard]] std::optional<Slip> check_group(std::string_view group) const;
+  [[nodiscard]] std::optional<Slip> check_resource(std::string_view resource) const;
+  [[nodiscard]] std::optional<Slip> check_name(std::string_view name) const;
+  [[nodiscard]] std::optional<Slip> check_verb(std::string_view verb) const;
+
+ private:
+  struct Group {
+    std::string_view name;
+    /// Null for an add-on's.
+    const ApiGroup* built_in;
+    /// Null if the cluster does not serve it.
+    const ApiGroup* served;
+
+    [[nodiscard]] bool is_known() const { return built_in != nullptr || served != nullptr; }
+  };
+  enum class Match : std::uint8_t { None, OutOfScope, Possible };
+
+  [[nodiscard]] Group look_up(std::string_view name) const;
+  [[nodiscard]] Match match(const Group& group, std::string_view parent,
+                            std::string_view sub) const;
+  [[nodiscard]] std::optional<Slip> explain_absence(std::string_view parent,
+                                                    std::string_view suffix) const;
+  [[nodiscard]] std::string suggest(std::string_view parent, std::string_view suffix) const;
+
+  const Rule& rule_;
+  const Facts& facts_;
+  std::size_t& searches_;
+  bool in_namespaced_role_;
+  boost::container::small_vector<Group, 4> groups_;
+  bool judgeable_;
+  bool all_built_in_ = true;
+};
+
+RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role,
+                           std::size_t& searches)
     : rule_(rule),
       facts_(facts),
+      searches_(searches),
       in_namespaced_role_(in_namespaced_role),
       judgeable_(!rule.non_resource_urls.empty()) {
   // Each resource costs as much as the rule has groups.
@@ -128,10 +181,9 @@ RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view par
     const auto is_ordinary = [](std::string_view verb) {
       return contains(Names(resource_verbs).first(ordinary_verb_count), verb);
     };
-    // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
-    const bool out_of_scope = in_namespaced_role_ && !built_in->namespaced &&
-                              parent != "namespaces" && parent != "clusterroles" &&
-                              std::ranges::all_of(rule_.verbs, is_ordinary);
+    const bool out_of_scope =
+        in_namespaced_role_ && !built_in->namespaced && is_beyond_namespaces(group.name, parent) &&
+        rule_.verbs.size() <= ordinary_verb_count && std::ranges::all_of(rule_.verbs, is_ordinary);
     return out_of_scope ? Match::OutOfScope : Match::Possible;
   }
   // An add-on may check subresources that it does not serve.
@@ -171,10 +223,13 @@ std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent,
         std::move(advice)};
   };
   for (const Group& group : groups_) {
+    ++searches_;
     for (const ApiGroup* known : {group.built_in, group.served}) {
       if (const auto plural = plural_of(known, parent)) {
         return *plural == parent
-                   ? dead(fmt::format("{} have no such subresource", parent), "Drop it")
+                   ? dead(fmt::format("{} have no such subresource", parent),
+                          suggest_subresource(known->resources.at(std::string(parent)), parent,
+                                              suffix))
                    : dead("RBAC takes the lower-case plural",
                           write(fmt::format("{}{}", *plural, suffix)));
       }
@@ -216,6 +271,18 @@ std::string RuleSpelling::suggest(std::string_view parent, std::string_view suff
                : "Drop it, or name the group that serves it";
 }
 
+std::optional<Slip> RuleSpelling::check_name(std::string_view name) const {
+  // Signers do take "example.com/*", and an add-on may define patterns of its own.
+  const bool is_pattern = name == "*" ? rule_.resource_names.size() == 1
+                                      : all_built_in_ && !name.ends_with("/*") &&
+                                            name.find('*') != std::string_view::npos;
+  if (!is_pattern) {
+    return std::nullopt;
+  }
+  return Slip{fmt::format("{} in resourceNames is a literal name, not a wildcard", printable(name)),
+              name == "*" ? "Leave resourceNames out to cover every name" : "List each name"};
+}
+
 std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
   const bool on_urls = !rule_.non_resource_urls.empty();
   const Names valid = on_urls ? Names(url_verbs) : Names(resource_verbs);
@@ -223,6 +290,7 @@ std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
   if (contains(valid, verb) || verb.find(':') != std::string_view::npos) {
     return std::nullopt;
   }
+  ++searches_;
   std::optional<std::string_view> meant = nearest(verb, valid, verb.size() < 3 ? 0 : 1);
   // An add-on may define verbs of its own, so there only a slip of the finger is certain.
   if (!meant && !all_built_in_) {
@@ -234,6 +302,65 @@ std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
   return Slip{
       fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
       meant ? write(*meant) : "Drop it"};
+}
+
+std::optional<Slip> check_shape(const Rule& rule) {
+  const auto lacks = [](std::string_view field) {
+    return Slip{fmt::format("the rule has no {}, so it matches nothing", field),
+                fmt::format("Add {}", field)};
+  };
+  if (rule.verbs.empty()) {
+    return lacks("verbs");
+  }
+  if (rule.non_resource_urls.empty() && (rule.api_groups.empty() || rule.resources.empty())) {
+    return lacks(rule.api_groups.empty() ? "apiGroups" : "resources");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::size_t, Slip>> find_slips(Rules rules, const Facts& facts,
+                                                     bool in_namespaced_role) {
+  constexpr std::size_t most_slips = 100;
+  constexpr std::size_t most_searches = 1000;
+  constexpr std::size_t most_look_ups = 50'000;
+  std::vector<std::pair<std::size_t, Slip>> slips;
+  std::size_t searches = 0;
+  std::size_t look_ups = 0;
+  const auto may_go_on = [&] {
+    return slips.size() < most_slips && searches < most_searches && look_ups < most_look_ups;
+  };
+  for (std::size_t i = 0; i < rules.size() && may_go_on(); ++i) {
+    const Rule& rule = rules[i];
+    const RuleSpelling spelling(rule, facts, in_namespaced_role, searches);
+    const auto check_each = [&](Names terms, std::size_t cost, const auto& check) {
+      for (std::size_t t = 0; t < terms.size() && may_go_on(); ++t, look_ups += cost) {
+        if (auto slip = check(terms[t])) {
+          slips.emplace_back(i, *std::move(slip));
+        }
+      }
+    };
+    if (auto slip = check_shape(rule)) {
+      slips.emplace_back(i, *std::move(slip));
+    }
+    check_each(rule.api_groups, 1, [&](auto group) { return spelling.check_group(group); });
+    check_each(rule.resource_names, 1, [&](auto name) { return spelling.check_name(name); });
+    if (spelling.is_judgeable()) {
+      check_each(rule.resources, rule.api_groups.size(),
+                 [&](auto name) { return spelling.check_resource(name); });
+      check_each(rule.verbs, 1, [&](auto verb) { return spelling.check_verb(verb); });
+    }
+  }
+  return slips;
+}
+
+bool is_beyond_namespaces(std::string_view group, std::string_view resource) {
+  const std::string_view parent = take_until(resource, '/');
+  const ApiResource* const known = find_resource(Discovery::built_in().group(group), parent);
+  // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
+  return known != nullptr && !known->namespaced && parent != "namespaces" &&
+         parent != "clusterroles";
 }
 
 }  // namespace portcullis::policies
