@@ -12,7 +12,7 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.1.0"
   annotations:
-    # Argo CD registers the webhooks only once the server is healthy.
+    # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
     argocd.argoproj.io/sync-wave: "1"
 webhooks:
   - name: preflight.portcullis.internal
@@ -64,7 +64,7 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.1.0"
   annotations:
-    # Argo CD registers the webhooks only once the server is healthy.
+    # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
     argocd.argoproj.io/sync-wave: "1"
 webhooks:
   - name: rbac.portcullis.internal

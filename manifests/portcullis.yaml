@@ -287,6 +287,8 @@ spec:
         istio.io/dataplane-mode: none
       annotations:
         linkerd.io/inject: disabled
+        # A change rolls the pods, so a configuration that does not load fails the upgrade that brings it.
+        checksum/config: "d47e868924531fb62df6d7466a06354d2b63d9723a039b862b43e9fa41531955"
     spec:
       priorityClassName: portcullis
       enableServiceLinks: false
@@ -376,7 +378,7 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.1.0"
   annotations:
-    # Argo CD registers the webhooks only once the server is healthy.
+    # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
     argocd.argoproj.io/sync-wave: "1"
 webhooks:
   - name: preflight.portcullis.internal
@@ -431,7 +433,7 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.1.0"
   annotations:
-    # Argo CD registers the webhooks only once the server is healthy.
+    # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
     argocd.argoproj.io/sync-wave: "1"
 webhooks:
   - name: rbac.portcullis.internal

@@ -7,12 +7,15 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Portcullis's configuration. Changes are loaded without a restart.
+# Portcullis's configuration. A change rolls the pods, one at a time.
 config:
   policies:
     # About a third of popular charts carry OpenShift rules. Audit first, then enforce.
     platform-rules:
       mode: warn
+
+# The names of the policies that an image of your own adds.
+customPolicies: []
 
 # Caps every policy at warn, and makes every webhook fail open.
 emergency: false

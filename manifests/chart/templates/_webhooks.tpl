@@ -86,8 +86,8 @@ matchConditions:
 
 {{- define "portcullis.registrationAnnotations" -}}
 annotations:
-  # Argo CD registers the webhooks only once the server is healthy.
-  argocd.argoproj.io/sync-wave: "1"
+  # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
+  argocd.argoproj.io/sync-wave: {{ ternary "-1" "1" .Values.emergency | quote }}
   {{- if eq .Values.certificates.source "cert-manager" }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "portcullis.name" . }}
   {{- else if eq .Values.certificates.source "openshift" }}
