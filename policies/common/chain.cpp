@@ -54,6 +54,18 @@ bool is_held_by_others(const Role& role, const Rbac& rbac, std::string_view user
   });
 }
 
+Permissions eventual_permissions(std::span<const Holding> held, const Rbac& rbac) {
+  Permissions permissions = stored_permissions(held);
+  for (const Holding& holding : held) {
+    if (holding.role != nullptr && !holding.role->aggregates.empty()) {
+      for (const Role* source : sources_of(*holding.role, rbac)) {
+        permissions.add(source->index());
+      }
+    }
+  }
+  return permissions;
+}
+
 std::string destination(const Step& step) {
   if (step.role != nullptr) {
     return describe(step.role->ref()) + (step.role_is_shared ? ", which others hold too" : "");
@@ -119,9 +131,9 @@ bool is_short(const Chain& chain) {
 
 Fix repair(const Chain& chain) {
   std::vector<const Step*> steps;
-  for (auto step = chain.rbegin(); step != chain.rend(); ++step) {
-    if (!step->missing.empty()) {
-      steps.push_back(&*step);
+  for (const Step& step : std::views::reverse(chain)) {
+    if (!step.missing.empty()) {
+      steps.push_back(&step);
     }
   }
   const RuleList& first = steps.front()->missing;
@@ -161,9 +173,12 @@ Delegations::Delegations(const Settings& any) {
 
 /// The administrator's links come last, and take precedence.
 const Link* Delegations::link_to(const ObjectRef& role) const {
-  const auto found = std::find_if(links_.rbegin(), links_.rend(),
-                                  [&](const Link& link) { return link.matches(role); });
-  return found == links_.rend() ? nullptr : &*found;
+  for (const Link& link : std::views::reverse(links_)) {
+    if (link.matches(role)) {
+      return &link;
+    }
+  }
+  return nullptr;
 }
 
 /// The role in which a new rule would stay, and reach the fewest other people.
@@ -191,17 +206,9 @@ const Role* Delegations::own_role(std::span<const Holding> held, const User& use
 RuleList Delegations::add_step(Chain& chain, const Rbac& rbac, const User& user,
                                std::string_view ns, Rules wanted, const ObjectRef* written) const {
   std::vector<Holding> held = holdings(rbac, user, ns);
+  // A grantor retries, so what aggregation is about to give it counts too.
   const auto permissions = [&] {
-    Permissions stored = stored_permissions(held);
-    // A grantor retries, so what aggregation is about to give it counts too.
-    for (const Holding& holding : written == nullptr ? std::span<Holding>() : held) {
-      if (holding.role != nullptr && !holding.role->aggregates.empty()) {
-        for (const Role* source : sources_of(*holding.role, rbac)) {
-          stored.add(source->index());
-        }
-      }
-    }
-    return stored;
+    return written == nullptr ? stored_permissions(held) : eventual_permissions(held, rbac);
   };
   const Permissions all = permissions();
   if (written != nullptr && allows(all, {"escalate", *written})) {

@@ -2,6 +2,7 @@
 // asks whether its declared grantor could, and whether the grantor's own grantor could keep up.
 #include <fmt/format.h>
 
+#include <ranges>
 #include <set>
 
 #include "built_in.hpp"
@@ -66,11 +67,11 @@ class RbacDelegation final : public Policy {
     finding.message = blocked ? "its grantor could not write this role:"
                               : "its grantor can write this role, but not be given its own again:";
     std::string_view separator = " ";
-    for (auto step = chain.rbegin(); step != chain.rend(); ++step) {
-      if (!step->missing.empty()) {
+    for (const Step& step : std::views::reverse(chain)) {
+      if (!step.missing.empty()) {
         finding.message += fmt::format("{}{} lacks {}", std::exchange(separator, ", and "),
-                                       printable(step->user), describe(step->missing));
-        finding.violation = Violation{{step->user}, step->missing};
+                                       printable(step.user), describe(step.missing));
+        finding.violation = Violation{{step.user}, step.missing};
       }
     }
     if (blocked && !certain) {

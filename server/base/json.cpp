@@ -173,7 +173,7 @@ JsonDocument::~JsonDocument() = default;
 Json JsonDocument::parse(const std::string& text, std::size_t max_depth) {
   // A parser's working memory is several times the text, so only a small one is kept for reuse.
   constexpr std::size_t reused_capacity = std::size_t{256} * 1024;
-  thread_local dom::parser reused;
+  static thread_local dom::parser reused;
   dom::parser single_use;
   dom::parser& parser = text.size() <= reused_capacity ? reused : single_use;
 

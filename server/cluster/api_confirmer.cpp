@@ -58,7 +58,7 @@ bool ApiConfirmer::confirm(const Questions& questions, Confirmed& confirmed, Dea
   queued_.notify_all();
   lock.unlock();
   if (answered) {
-    calls.erase(std::unique(calls.begin(), calls.end()), calls.end());
+    calls.erase(std::ranges::unique(calls).begin(), calls.end());
     for (const auto& call : calls) {
       call->effect(confirmed);
     }

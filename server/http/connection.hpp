@@ -183,7 +183,7 @@ class Connection {
         lease_.deadline = std::min(deadline, Clock::now() + stall_timeout);
       }
       if (std::exchange(expects_continue, false)) {
-        http::response<http::string_body> go_on(http::status::continue_, request.version());
+        const http::response<http::string_body> go_on(http::status::continue_, request.version());
         co_await http::async_write(stream_, go_on, awaited);
       }
       std::tie(error, std::ignore) =

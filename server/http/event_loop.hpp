@@ -53,6 +53,7 @@ class EventLoop {
   }
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a loop that cannot be stopped must end the process
   ~EventLoop() { stop(); }
 
   Executor executor() { return io_.get_executor(); }

@@ -71,7 +71,7 @@ class Grid {
   /// Takes, for each dimension, an index or an enumerator.
   template <typename... Index>
   Metric& operator()(Index... indices) const {
-    std::size_t position = 0;
+    std::size_t position = 0;  // NOLINT(misc-const-correctness): only with no dimension
     [[maybe_unused]] auto size = sizes_.begin();
     ((position = (position * *size++) + static_cast<std::size_t>(indices)), ...);
     return *series_.at(position);
@@ -214,7 +214,7 @@ ImageResolver::Observer Metrics::image_observer() {
 }
 
 std::string Metrics::scrape(const Readings& readings) {
-  Series& series = *series_;
+  const Series& series = *series_;
   for (const ActivePolicy& policy : readings.engine.policies()) {
     for (const Mode mode : {Mode::Enforce, Mode::Warn, Mode::Audit, Mode::Off}) {
       series.modes(policy.index, mode).Set(policy.mode == mode ? 1 : 0);

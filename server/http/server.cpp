@@ -73,6 +73,7 @@ class Server::Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): as for EventLoop
   ~Listener() {
     state.draining = true;
     asio::post(acceptor_.get_executor(), [this] { acceptor_.close(); });

@@ -102,7 +102,7 @@ std::optional<Response> Webhook::screen(std::string_view method, std::string_vie
 }
 
 std::optional<Response> Webhook::answer_at_once(const Request& request) {
-  thread_local JsonDocument document;
+  static thread_local JsonDocument document;
   return respond(request, document, std::nullopt);
 }
 

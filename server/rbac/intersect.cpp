@@ -28,7 +28,8 @@ bool share(Names left, Names right, Covers covers, Terms& shared) {
         break;
       }
       if (covers(a, b)) {
-        WorkBudget::spend(sizeof(b));
+        constexpr std::uint64_t steps_per_copy = 16;
+        WorkBudget::spend(steps_per_copy);
         shared.push_back(b);
       }
     }

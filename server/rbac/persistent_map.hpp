@@ -75,7 +75,7 @@ class PersistentMap {
   static constexpr std::size_t leaf_capacity = 8;
 
   struct Entry {
-    std::size_t hash;
+    std::size_t hash = 0;
     std::string key;
     Value value;
   };

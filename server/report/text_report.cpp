@@ -82,7 +82,7 @@ class TextWriter {
       out_ +=
           fmt::format("{}{}  {}\n", lead, link->role.empty() ? link->grantor : link->role,
                       link->missing.empty() ? "ok" : alarming("✗ lacks " + link->missing, true));
-      lead = link == chain.rbegin() ? "  └─ " : "   " + lead;
+      lead = link == chain.rbegin() ? "  └─ " : fmt::format("   {}", lead);
     }
     out_ += fmt::format("{}{}\n", lead, describe(entry.object()));
   }

@@ -127,7 +127,7 @@ RuleList Settings::rule(bool with_resources) const {
     fail("\"verbs\" is required");
   }
   if (on_urls != rule.api_groups.empty()) {
-    fail("needs either \"apiGroups\" or \"nonResourceURLs\"");
+    fail(R"(needs either "apiGroups" or "nonResourceURLs")");
   }
   if (rule.resources.empty() == (with_resources && !on_urls)) {
     fail(rule.resources.empty() ? "\"resources\" is required" : "\"resources\" has no place here");
