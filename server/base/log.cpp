@@ -35,8 +35,8 @@ Session::Session() {
 }
 
 Session::~Session() {
+  writer.reset();  // First, as it writes what is still queued through the logger.
   logger.reset();
-  writer.reset();
 }
 
 void write(Level level, std::string_view event, std::initializer_list<Field> fields) {
