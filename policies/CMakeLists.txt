@@ -1,5 +1,5 @@
 portcullis_library(policies
-  SOURCES built_in.cpp common/chain.cpp common/grants.cpp common/spelling.cpp common/stock_roles.cpp
+  SOURCES built_in.cpp common/chain.cpp common/grants.cpp common/spelling.cpp
           cpo_capabilities/cpo_capabilities.cpp dead_rules/dead_rules.cpp forbidden_grants.cpp
           gcp_resource_tags.cpp platform_rules/platform_rules.cpp
           rbac_delegation/rbac_delegation.cpp rbac_escalation.cpp rbac_exposure.cpp

@@ -4,25 +4,9 @@
 #include "built_in.hpp"
 #include "common/grants.hpp"
 #include "common/spelling.hpp"
-#include "common/stock_roles.hpp"
 
 namespace portcullis::policies {
 namespace {
-
-/// The part of `rules` that a grant in one namespace can give at all.
-RuleList namespaced_part(Rules rules) {
-  RuleList part;
-  for (const Rule& rule : rules) {
-    for (const std::string_view& group : rule.api_groups) {
-      std::vector<std::string_view> resources(rule.resources.begin(), rule.resources.end());
-      std::erase_if(resources, [&](auto name) { return is_beyond_namespaces(group, name); });
-      if (!resources.empty()) {
-        part.add(Rule{{&group, 1}, resources, rule.resource_names, {}, rule.verbs});
-      }
-    }
-  }
-  return part;
-}
 
 struct Prohibition {
   explicit Prohibition(const Settings& settings)
@@ -35,12 +19,11 @@ struct Prohibition {
     for (const Settings& grant : settings.require("grants").items()) {
       grants.add(grant.rule());
     }
-    namespaced_grants = namespaced_part(grants);
   }
 
   /// What it forbids of `role`, if that is granted in `ns`.
   [[nodiscard]] Portion forbidden(const Role& role, const Rbac& rbac, std::string_view ns) const {
-    return granted(role, rbac, ns.empty() ? grants : namespaced_grants);
+    return granted(role, rbac, ns, grants);
   }
 
   /// Whether a grant made in `ns`, or cluster-wide if that is empty, falls under it.
@@ -67,7 +50,6 @@ struct Prohibition {
   std::string advice;
   Severity severity;
   RuleList grants;
-  RuleList namespaced_grants;
 };
 
 void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& rbac,
@@ -75,7 +57,7 @@ void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& 
   if (!rule.reaches(binding.meta.ns) || binding.subjects.empty()) {
     return;
   }
-  const Role* const role = bound_role(binding, rbac);
+  const Role* const role = rbac.role(binding.role);
   if (Portion found = role == nullptr ? Portion() : rule.forbidden(*role, rbac, binding.meta.ns)) {
     found.field = "roleRef";
     findings.push_back(rule.finding(
@@ -102,16 +84,18 @@ void check_role(const Prohibition& rule, const Role& role, const Rbac& rbac, Fin
     keys.push_back(rule.name);
   }
   const auto reached = roles_reached_by(role, rbac);
-  const bool works_in_namespaces(rule.forbidden(role, rbac, "any"));
+  Portion in_namespaces = rule.forbidden(role, rbac, "any");
   const Binding* example = nullptr;
   for (const Role* each : reached) {
     const auto bindings = bindings_where(rbac, *each, [&](const Binding& binding) {
       return rule.reaches(binding.meta.ns) && !binding.subjects.empty() &&
-             (binding.meta.ns.empty() || works_in_namespaces);
+             (binding.meta.ns.empty() || in_namespaces);
     });
     if (!bindings.empty()) {
       keys.push_back(fmt::format("{}/{}", rule.name, each->meta.name));
-      example = example == nullptr ? bindings.front() : example;
+      if (example == nullptr || bindings.front()->meta.ns < example->meta.ns) {
+        example = bindings.front();
+      }
     }
   }
   if (everywhere) {
@@ -120,7 +104,7 @@ void check_role(const Prohibition& rule, const Role& role, const Rbac& rbac, Fin
     rbac.rely_on(example->ref());
     rely_on_aggregation(rbac, reached);
     findings.push_back(
-        rule.finding(std::move(found),
+        rule.finding(std::move(example->meta.ns.empty() ? found : in_namespaces),
                      fmt::format(", which {} would grant{}", describe(example->ref()),
                                  in_scope(example->meta.ns)),
                      std::move(keys)));

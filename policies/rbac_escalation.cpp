@@ -124,8 +124,8 @@ class RbacEscalation final : public Policy {
       return {
           .field = "aggregationRule",
           .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: "
-                                 "it must have cluster-admin privileges to use the "
-                                 "aggregationRule",
+                                 "escalate on clusterroles cluster-wide, without which it must "
+                                 "have cluster-admin privileges to use the aggregationRule",
                                  user),
           .fixes = {{"Have an administrator write this role, or give the requester this rule",
                      to_yaml(escalate_on_cluster_roles())}},
@@ -137,13 +137,13 @@ class RbacEscalation final : public Policy {
     if (const Role* const own = chain.front().role; own != nullptr && own->ref() == review.target) {
       fixes.push_back({"That is the role being written, so someone who holds this has to add it"});
     }
-    return {
-        .field = grant.field.empty() ? chain.front().field : std::string(grant.field),
-        .message = fmt::format("{} is attempting to grant RBAC permissions not currently held: {}",
-                               user, describe(chain.front().missing)),
-        .fixes = std::move(fixes),
-        .chain = to_links(chain),
-        .api_server_status = forbidden};
+    return {.field = grant.field.empty() ? chain.front().field : std::string(grant.field),
+            .message =
+                fmt::format("{} is attempting to grant RBAC permissions not currently held: {}{}",
+                            user, describe(chain.front().missing), in_scope(review.target.ns)),
+            .fixes = std::move(fixes),
+            .chain = to_links(chain),
+            .api_server_status = forbidden};
   }
 
   Delegations delegations_;

@@ -6,7 +6,6 @@
 
 #include "built_in.hpp"
 #include "common/grants.hpp"
-#include "common/stock_roles.hpp"
 #include "portcullis/discovery.hpp"
 
 namespace portcullis::policies {
@@ -142,10 +141,11 @@ class RbacExposure final : public Policy {
 
  private:
   void check_binding(const Binding& binding, const Rbac& cluster, Findings& findings) const {
-    const Role* const role = is_for_a_crowd(binding) ? bound_role(binding, cluster) : nullptr;
+    const Role* const role = is_for_a_crowd(binding) ? cluster.role(binding.role) : nullptr;
     const bool is_admin = binding.role == ObjectRef{Kind::ClusterRole, "", "cluster-admin"};
-    const Portion found =
-        role == nullptr ? Portion() : granted(*role, cluster, unsafe_for_readers, everyone_has_);
+    const Portion found = role == nullptr ? Portion()
+                                          : granted(*role, cluster, binding.meta.ns,
+                                                    unsafe_for_readers, everyone_has_);
     std::vector<Subject> admins;
     for (std::size_t i = 0; i < binding.subjects.size(); ++i) {
       const Subject& subject = binding.subjects[i];
@@ -176,11 +176,12 @@ class RbacExposure final : public Policy {
       if (bindings.empty()) {
         continue;
       }
-      Portion found = granted(*reached.front(), cluster, unsafe_for_readers, everyone_has_);
-      if (!found) {
-        return;
-      }
       const Binding& binding = *bindings.front();
+      Portion found =
+          granted(*reached.front(), cluster, binding.meta.ns, unsafe_for_readers, everyone_has_);
+      if (!found) {
+        continue;
+      }
       const Subject& subject = *std::ranges::find_if(
           binding.subjects, [](const Subject& s) { return !crowd(s).empty(); });
       cluster.rely_on(binding.ref());
@@ -223,7 +224,7 @@ class RbacExposure final : public Policy {
     };
     const Role& role = *reached.front();
     if (ends_up_in("view", reached, cluster)) {
-      const Portion found = granted(role, cluster, unsafe_for_readers, everyone_has_);
+      const Portion found = granted(role, cluster, "", unsafe_for_readers, everyone_has_);
       std::array<Portion, 2> by_severity{{{.field = found.field}, {.field = found.field}}};
       // Merging may have put a resource and its subresource in one rule.
       for (const Rule& rule : found.rules) {
@@ -239,7 +240,7 @@ class RbacExposure final : public Policy {
         report(severity, std::move(part), "view");
       }
     } else if (ends_up_in("edit", reached, cluster)) {
-      report(Severity::Deny, granted(role, cluster, unsafe_for_editors, editors_have_), "edit");
+      report(Severity::Deny, granted(role, cluster, "", unsafe_for_editors, editors_have_), "edit");
     }
   }
 
@@ -261,7 +262,7 @@ class RbacExposure final : public Policy {
       return;
     }
     const Role own_rules{.rules = role.rules};
-    if (Portion found = granted(own_rules, cluster, escalation,
+    if (Portion found = granted(own_rules, cluster, role.meta.ns, escalation,
                                 stock.empty() ? Permissions() : Permissions(stock))) {
       std::string message = fmt::format(
           "this grants {}, with which a holder can gain permissions "

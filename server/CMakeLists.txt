@@ -6,7 +6,8 @@ portcullis_library(base
 
 portcullis_library(rbac
   SOURCES rbac/compact.cpp rbac/coverage.cpp rbac/intersect.cpp rbac/objects.cpp rbac/rbac.cpp
-          rbac/review.cpp rbac/rule.cpp rbac/rule_index.cpp rbac/store.cpp rbac/work_budget.cpp
+          rbac/review.cpp rbac/rule.cpp rbac/rule_index.cpp rbac/stock_roles.cpp rbac/store.cpp
+          rbac/work_budget.cpp
   USES portcullis_base)
 
 portcullis_library(settings

@@ -29,6 +29,9 @@ struct Rule {
 
 using Rules = std::span<const Rule>;
 
+/// Every permission there is.
+Rules full_authority();
+
 class Arena;
 
 /// Rules that own their text.

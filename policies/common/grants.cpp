@@ -2,16 +2,27 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include "common/spelling.hpp"
 
 namespace portcullis::policies {
+namespace {
 
-Rules full_authority() {
-  static constexpr std::array<std::string_view, 1> any{"*"};
-  static constexpr std::array<Rule, 2> rules{{{.api_groups = any, .resources = any, .verbs = any},
-                                              {.non_resource_urls = any, .verbs = any}}};
-  return rules;
+/// The part of `rules` that a grant in one namespace can give at all.
+RuleList namespaced_part(Rules rules) {
+  RuleList part;
+  for (const Rule& rule : rules) {
+    for (const std::string_view& group : rule.api_groups) {
+      std::vector<std::string_view> resources(rule.resources.begin(), rule.resources.end());
+      std::erase_if(resources, [&](auto name) { return is_beyond_namespaces(group, name); });
+      if (!resources.empty()) {
+        part.add(Rule{{&group, 1}, resources, rule.resource_names, {}, rule.verbs});
+      }
+    }
+  }
+  return part;
 }
+
+}  // namespace
 
 Rules escalate_on_cluster_roles() {
   static constexpr std::string_view resource = "clusterroles";
@@ -33,12 +44,16 @@ Portion shortfall(const Permissions& held, Rules wanted) {
   return missing;
 }
 
-Portion granted(const Role& role, const Rbac& rbac, Rules patterns, const Permissions& except) {
+Portion granted(const Role& role, const Rbac& rbac, std::string_view ns, Rules patterns,
+                const Permissions& except) {
   Portion found;
   const auto add = [&](const Rule& rule) {
     RuleList common;
     for (const Rule& pattern : patterns) {
       intersect(rule, pattern, common);
+    }
+    if (!ns.empty() && !common.empty()) {
+      common = namespaced_part(common);
     }
     for (const Rule& part : common) {
       except.subtract_from(part, found.rules);

@@ -16,25 +16,25 @@ struct Portion {
   explicit operator bool() const { return !rules.empty(); }
 };
 
-/// Every permission there is. An aggregate can come to hold anything, so writing one takes this.
-Rules full_authority();
-/// The lesser rule that also lets its holder write an aggregate.
+/// An aggregate can come to hold anything, so writing one takes full authority, or else this.
 Rules escalate_on_cluster_roles();
 
 /// The part of `wanted` that is not `held`.
 Portion shortfall(const Permissions& held, Rules wanted);
 
 /// The part of what `role` grants, aggregation included, that `patterns` match and `except` does
-/// not cover.
-Portion granted(const Role& role, const Rbac& rbac, Rules patterns,
+/// not cover. `ns` is where it is bound; only if that is empty does it reach beyond namespaces.
+Portion granted(const Role& role, const Rbac& rbac, std::string_view ns, Rules patterns,
                 const Permissions& except = Permissions());
 
-/// The bindings to `role` that `wanted` accepts, in order of name.
+/// The bindings to `role` that `wanted` accepts, the cluster-wide ones first.
 template <typename Predicate>
 std::vector<const Binding*> bindings_where(const Rbac& rbac, const Role& role, Predicate wanted) {
   auto bindings = rbac.bindings_to(role.ref());
   std::erase_if(bindings, [&](const Binding* binding) { return !wanted(*binding); });
-  std::ranges::sort(bindings, {}, &Binding::ref);
+  std::ranges::sort(bindings, {}, [](const Binding* binding) {
+    return std::pair(binding->meta.ns, binding->meta.name);
+  });
   return bindings;
 }
 

@@ -47,7 +47,7 @@ StoredObject FileCluster::add(const Manifest& manifest) {
   return {};
 }
 
-void FileCluster::settle() { snapshot_->rbac.aggregate(); }
+void FileCluster::settle() { snapshot_->rbac.settle(); }
 
 void FileCluster::each_hosted_cluster(const std::function<void(Json)>& visit) {
   for (const std::string& text : hosted_clusters_) {

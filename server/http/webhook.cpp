@@ -14,6 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A review with no more than this draws on no budget.
+constexpr std::size_t free_values = 2048;
+
 struct Route {
   std::optional<Stage> stage;
   std::string_view token;
@@ -35,6 +38,13 @@ Route route_of(std::string_view target) {
 std::size_t count_values(const std::string& body) {
   return static_cast<std::size_t>(
       std::ranges::count_if(body, [](char c) { return c == ',' || c == '[' || c == '{'; }));
+}
+
+/// How much of the budgets for values and for bodies a review holds, whichever is more.
+std::size_t weight_of(const std::string& body) {
+  constexpr std::size_t bytes_to_a_value = 32;
+  const std::size_t weight = std::max(count_values(body), body.size() / bytes_to_a_value);
+  return weight > free_values ? weight : 0;
 }
 
 void log_rulings(const Review& review, const Verdict& verdict) {
@@ -107,7 +117,6 @@ std::optional<Response> Webhook::answer_at_once(const Request& request) {
 }
 
 Response Webhook::answer(const Request& request) {
-  constexpr std::size_t free_values = 2048;
   const std::size_t values = count_values(request.body);
   if (values > max_json_values) {
     return refuse(Fault::TooLarge, http_status::payload_too_large,
@@ -156,6 +165,12 @@ std::optional<Response> Webhook::judge(const Request& request, Json body,
   if (!parts_.cluster.synced()) {
     return refuse(Fault::NotReady, http_status::unavailable,
                   "the cluster's RBAC has not been read yet");
+  }
+  // A tenant decides how slow its registry is. Without room to wait, the look-up is only started.
+  Budget::Share room_to_wait(awaiting_registries_);
+  if (deadline && review.target.kind == Kind::HostedCluster &&
+      !room_to_wait.try_take(weight_of(request.body))) {
+    deadline = Clock::now();
   }
   const auto engine = parts_.engine.get();
   const auto snapshot = parts_.cluster.snapshot();

@@ -48,6 +48,7 @@ class Webhook final : public Service {
 
   Parts parts_;
   Budget values_{max_values_in_flight};
+  Budget awaiting_registries_{max_values_in_flight / 4};
   std::timed_mutex costly_turn_;
 };
 

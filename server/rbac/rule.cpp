@@ -84,6 +84,13 @@ void RuleList::add(Rules rules) {
   }
 }
 
+Rules full_authority() {
+  static constexpr std::array<std::string_view, 1> any{"*"};
+  static constexpr std::array<Rule, 2> rules{{{.api_groups = any, .resources = any, .verbs = any},
+                                              {.non_resource_urls = any, .verbs = any}}};
+  return rules;
+}
+
 std::string describe(Rules rules) {
   constexpr std::size_t most_rules = 8;
   std::string out;

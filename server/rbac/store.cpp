@@ -1,6 +1,7 @@
 #include "rbac/store.hpp"
 
 #include "portcullis/string_map.hpp"
+#include "rbac/stock_roles.hpp"
 
 namespace portcullis {
 namespace {
@@ -131,7 +132,7 @@ void RbacStore::replace(Kind kind, std::optional<std::string_view> ns,
   }
 }
 
-void RbacStore::aggregate() {
+void RbacStore::settle() {
   const RbacStore before = *this;
   for (const Role* aggregator : before.aggregators()) {
     auto filled = std::make_shared<AggregatedRole>(AggregatedRole{*aggregator, {}, {}});
@@ -145,6 +146,9 @@ void RbacStore::aggregate() {
       filled->role.rules = filled->rules;
       put({.role = {filled, &filled->role}});
     }
+  }
+  for (const auto& stock : stock_roles(before)) {
+    stock_roles_[stock->meta.name] = stock;
   }
 }
 
@@ -175,7 +179,10 @@ std::vector<StoredObject> RbacStore::list(Kind kind, std::optional<std::string_v
 }
 
 const Role* RbacStore::role(const ObjectRef& ref) const {
-  const auto* const role = is_role(ref.kind) ? scope(ref.ns).roles.find(ref.name) : nullptr;
+  const auto* role = is_role(ref.kind) ? scope(ref.ns).roles.find(ref.name) : nullptr;
+  if (role == nullptr && ref.kind == Kind::ClusterRole) {
+    role = stock_roles_.find(ref.name);
+  }
   return role == nullptr ? nullptr : role->get();
 }
 

@@ -30,8 +30,9 @@ class RbacStore final : public Rbac {
   /// Makes `objects` the only ones of `kind` in `ns`, or in any namespace if that is not given.
   void replace(Kind kind, std::optional<std::string_view> ns,
                std::span<const StoredObject> objects);
-  /// Fills in aggregated ClusterRoles as their controller would. Files have no controller.
-  void aggregate();
+  /// Does for files what a control plane would: fills in aggregated ClusterRoles, and lets `role`
+  /// give the stock roles, which files seldom include.
+  void settle();
 
   /// Empty if there is no such object.
   [[nodiscard]] StoredObject find(const ObjectRef& ref) const;
@@ -75,6 +76,7 @@ class RbacStore final : public Rbac {
   PersistentMap<Scope> namespaces_;
   Index<Role> cluster_roles_by_label_;
   PersistentMap<const Role*> aggregators_;
+  PersistentMap<std::shared_ptr<const Role>> stock_roles_;
 };
 
 }  // namespace portcullis

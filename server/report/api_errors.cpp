@@ -212,22 +212,37 @@ ApiError read_api_servers(std::string_view text, std::size_t& at) {
   return error;
 }
 
+/// Whether `text` holds the "[policy] " that starts a finding.
+bool starts_a_finding(std::string_view text) {
+  for (take_until(text, '['); !text.empty(); take_until(text, '[')) {
+    const std::size_t end = text.find_first_not_of("-abcdefghijklmnopqrstuvwxyz0123456789");
+    if (end != std::string_view::npos && text.substr(end).starts_with("] ")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 ApiError read_own(std::string_view text, std::size_t& at) {
   Scanner scanner(text.substr(at + own_marker.size()));
   scanner.until(' ');  // The field.
   ApiError error;
   error.user = trim(scanner.skip_to({escalation_phrase}, longest_word).value_or(""));
-  error.ns_unstated = true;
+  scanner.skip_to({" in namespace ", " cluster-wide"}, longest_advice);
+  if (!scanner.accept(" cluster-wide")) {
+    scanner.expect(" in namespace ");
+    error.ns = scanner.until(' ');
+  }
   for (std::size_t reach = longest_advice; !error.user.empty(); reach = longest_line_prefix) {
     const auto passed = scanner.skip_to({"- apiGroups: [", "- nonResourceURLs: ["}, reach);
-    if (!passed) {
+    // A fix that two findings share follows the second; any later one is another policy's.
+    if (!passed || (!error.missing.empty() && starts_a_finding(*passed))) {
       break;
     }
     // A comment starts each grantor's rules, and the requester's come last.
     if (passed->starts_with('#')) {
       error.missing = RuleList();
     }
-    error.ns_unstated = error.ns_unstated && passed->find(" cluster-wide") == std::string::npos;
     scanner.expect("- ");
     read_rule(scanner,
               {"apiGroups: ", "resources: ", "resourceNames: ", "nonResourceURLs: ", "verbs: "},

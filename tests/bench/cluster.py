@@ -154,5 +154,6 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
             assert status == 201, body
     header("Dry-run write of a 5-rule Role", "Median, µs", "Added, µs", "Mean added, µs")
     for title, samples in times.items():
-        added = (average(samples) - average(times["No webhook"]) for average in (statistics.median, statistics.mean))
-        row(title, round(statistics.median(samples)), *map(round, added))
+        median, mean = statistics.median(samples), statistics.fmean(samples)
+        row(title, round(median), round(median - statistics.median(times["No webhook"])),
+            round(mean - statistics.fmean(times["No webhook"])))

@@ -118,6 +118,15 @@ def test_it_passes_its_own_check(values):
     assert json.loads(done.stdout)["findings"] == []
 
 
+@pytest.mark.parametrize("key", ["config.platform", "caBundle", "clientCA"])
+def test_whatever_a_new_pod_might_fail_to_load_rolls_the_pods(key):
+    def checksums(*values):
+        return [each["spec"]["template"]["metadata"]["annotations"].get("checksum/config")
+                for each in rendered(*values) if each["kind"] == "Deployment"]
+
+    assert checksums(f"{key}=gke") != checksums(f"{key}=eks")
+
+
 def test_values_are_validated_and_the_emergency_opens_everything():
     assert "replicaCount" in template("replicaCount=3").stderr
     assert "mode" in template("config.policies.dead-rules.mode=warning").stderr

@@ -243,6 +243,21 @@ def test_those_who_wait_for_one_image_do_not_hold_up_another(serve, registry, tl
         assert create(webhook, f"{registry.host}/ocp/release:new", timeout="5s")["allowed"]
 
 
+@pytest.mark.parametrize("filler", ["," * 250_000, "a" * 3_000_000], ids=["values", "bytes"])
+def test_large_reviews_that_wait_for_a_registry_leave_room_for_rbac(serve, registry, tls, filler):
+    def padded(item):
+        item["metadata"]["annotations"] = {"filler": filler}
+        return review(item)
+
+    with Front(registry, tls, hang) as front, serve() as webhook, ThreadPoolExecutor(16) as pool:
+        waiting = padded(hosted_cluster(f"{front.host}/a:b"))
+        answers = [pool.submit(webhook.ask, waiting, "/validate?timeout=8s") for _ in range(16)]
+        wait_until(lambda: sum(each.done() for each in answers) >= 12)
+        assert webhook.ask(padded(role("a/r")))["allowed"]
+        assert not all(each.done() for each in answers)
+        assert all("timed out" in message(each.result()) for each in answers)
+
+
 def test_a_real_payload_and_the_image_annotation(serve, registry):
     references = data("hypershift/image-references.json").read_bytes()
     [operator] = [tag["from"]["name"] for tag in json.loads(references)["spec"]["tags"] if tag["name"] == "hypershift"]

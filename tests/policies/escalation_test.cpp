@@ -30,7 +30,7 @@ TEST_CASE("rbac-escalation names the smallest missing set and where it goes") {
                    rule("", "pods", "*"))
             .findings() ==
         "deny rules[1]: ann is attempting to grant RBAC permissions not currently held: get, list "
-        "on secrets\n"
+        "on secrets in namespace a\n"
         "Add this rule to ClusterRole own\n" +
             rule("", "secrets", "get list"));
   CHECK_THAT(ann_writes(role("r", pods), pods).findings(),
@@ -166,6 +166,23 @@ TEST_CASE("taking a grantor's rights away warns of what breaks below") {
              Contains("warn : " + top +
                       " will no longer be able to write Role a/control-plane-operator") &&
                  Contains("secrets"));
+}
+
+TEST_CASE("the stock roles count on both sides, though the files leave them out") {
+  const std::string widgets = rule("example.com", "widgets", "get");
+  const auto viewer_writes = [&](const std::string& object) {
+    return Scenario{
+        .policy = "rbac-escalation",
+        .state = {binding("b", "view", user("ann")),
+                  role("more", widgets, "", "rbac.authorization.k8s.io/aggregate-to-view: 'true'")},
+        .object = object,
+        .user = "ann"};
+  };
+  CHECK(viewer_writes(role("a/r", pods + widgets)).actions().empty());
+  CHECK(viewer_writes(binding("a/b", "view", user("bob"))).actions().empty());
+  CHECK(viewer_writes(binding("a/b", "admin", user("bob"))).actions() == "deny");
+  CHECK_THAT(viewer_writes(role("a/r", secrets)).findings(),
+             Catch::Contains("to a new Role bound to ann"));
 }
 
 }  // namespace

@@ -49,6 +49,15 @@ TEST_CASE("whichever write causes the exposure is judged") {
   CHECK(exposure(bound, {role("r", secrets)}, narrower) == "deny");
 }
 
+TEST_CASE("a RoleBinding exposes nothing that is cluster-scoped") {
+  const std::string nodes =
+      role("r", GENERATE(rule("", "nodes/proxy", "get"), rule("", "nodes", "delete")));
+  const std::string local = binding("a/b", "r", everyone);
+  CHECK(exposure(local, {nodes}).empty());
+  CHECK(exposure(nodes, {local}).empty());
+  CHECK(exposure(nodes, {local, binding("z", "r", everyone)}) == "deny");
+}
+
 TEST_CASE("aggregation into the stock roles") {
   const auto into = [](const std::string& stock, const std::string& rules) {
     return exposure(role("r", rules, "", rbac + "/aggregate-to-" + stock + ": 'true'"));
@@ -103,6 +112,18 @@ TEST_CASE("a grant in a namespace gives nothing that is cluster-scoped") {
   CHECK(judged(binding("b", "cluster-admin", user("ann"))) == "deny");
   CHECK(judged(all, {binding("a/b", "r", user("ann"))}).empty());
   CHECK(judged(all, {binding("b", "r", user("ann"))}) == "deny");
+}
+
+TEST_CASE("a role that is bound only in namespaces may gain what is cluster-scoped") {
+  const std::string exec = rule("", "pods/exec", "get");
+  CHECK(Scenario{.policy = "forbidden-grants",
+                 .config =
+                     "policies: {forbidden-grants: {rules: [{name: f, namespaces: [a], grants: "
+                     "[{apiGroups: [''], resources: [pods/exec, nodes], verbs: [get]}]}]}}",
+                 .state = {binding("a/b", "r", user("ann"))},
+                 .object = role("r", exec + rule("", "nodes", "get")),
+                 .old = role("r", exec)}
+            .actions() == "warn");
 }
 
 TEST_CASE("forbidden-grants goes by effect") {

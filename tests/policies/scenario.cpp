@@ -76,7 +76,7 @@ std::string judge(const Scenario& scenario, const Render& render) {
       snapshot.rbac.put(stored(object));
     }
   }
-  snapshot.rbac.aggregate();
+  snapshot.rbac.settle();
 
   FixedImages images(scenario.images);
   const JsonDocument document(review_of(scenario));

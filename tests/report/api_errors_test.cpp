@@ -42,7 +42,7 @@ TEST_CASE("however the text was escaped on its way") {
 
 TEST_CASE("the webhook's own denial gives the requester's rules, not its grantor's") {
   CHECK(found_in(R"([rbac-escalation] rules[0]: ann is attempting to grant RBAC permissions not
-      currently held: get on pods, nodes
+      currently held: get on pods, nodes in namespace a
       Add these rules, in order, to
       # 1. ClusterRole top
       - apiGroups: [""]
@@ -51,7 +51,20 @@ TEST_CASE("the webhook's own denial gives the requester's rules, not its grantor
       # 2. Role a/own
       - apiGroups: [""]
         resources: ["pods", "nodes"]
-        verbs: ["get"])") == "ann@?: get on pods, nodes\n");
+        verbs: ["get"])") == "ann@a: get on pods, nodes\n");
+}
+
+TEST_CASE("the webhook's own denial gives its scope, and not another policy's rules") {
+  CHECK(found_in(R"([rbac-escalation] rules[0]: ann is attempting to grant RBAC permissions not
+      currently held: get on pods cluster-wide
+      Add this rule to ClusterRole own
+      - apiGroups: [""]
+        resources: ["pods"]
+        verbs: ["get"]
+      [required-permissions] rules: it lacks get on nodes
+      - apiGroups: [""]
+        resources: ["nodes"]
+        verbs: ["get"])") == "ann@: get on pods\n");
 }
 
 TEST_CASE("escalations") {

@@ -80,7 +80,7 @@ metadata:
     linkerd.io/inject: disabled
     {{- if eq (index . 1) "server" }}
     # A change rolls the pods, so a configuration that does not load fails the upgrade that brings it.
-    checksum/config: {{ include "portcullis.config" $root | sha256sum | quote }}
+    checksum/config: {{ print (include "portcullis.config" $root) $values.caBundle $values.clientCA | sha256sum | quote }}
     {{- end }}
     {{- with $values.podAnnotations }}
     {{- toYaml . | nindent 4 }}

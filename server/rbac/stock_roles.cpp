@@ -1,11 +1,10 @@
-#include "common/stock_roles.hpp"
+#include "rbac/stock_roles.hpp"
 
 #include <array>
 
-#include "common/grants.hpp"
 #include "portcullis/text.hpp"
 
-namespace portcullis::policies {
+namespace portcullis {
 namespace {
 
 /// Each includes the one before it.
@@ -69,41 +68,52 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-class StockRoles {
- public:
-  StockRoles() {
-    for (const StockRule& stock : stock_rules) {
+void add_own_rules(std::string_view level, RuleList& rules) {
+  for (const StockRule& stock : stock_rules) {
+    if (stock.level == level) {
       const auto resources = words_of(stock.resources);
       const auto verbs = words_of(stock.verbs);
-      rules_.add(Rule{.api_groups = {&stock.group, 1}, .resources = resources, .verbs = verbs});
+      rules.add(Rule{.api_groups = {&stock.group, 1}, .resources = resources, .verbs = verbs});
     }
-    Rules rest = rules_;
-    for (const std::string_view level : levels) {
-      rest = rest.subspan(
-          static_cast<std::size_t>(std::ranges::count(stock_rules, level, &StockRule::level)));
-      roles_.push_back({.meta = {.name = level}, .rules = {rules_.begin(), rest.data()}});
-    }
-    roles_.push_back({.meta = {.name = "cluster-admin"}, .rules = full_authority()});
   }
+}
 
-  [[nodiscard]] const Role* find(const ObjectRef& ref) const {
-    const auto found = std::ranges::find(roles_, ref, &Role::ref);
-    return found == roles_.end() ? nullptr : &*found;
+void add_aggregated_rules(std::string_view level, const Rbac& rbac, RuleList& rules) {
+  static constexpr std::string_view yes = "true";
+  const std::string key = std::string(rbac_group).append("/aggregate-to-").append(level);
+  const Requirement labelled{.key = key, .values = {&yes, 1}};
+  const Selector selector{&labelled, 1};
+  const Role aggregator{.aggregates = {&selector, 1}};
+  for (const Role* source : sources_of(aggregator, rbac)) {
+    rules.add(source->rules);
   }
+}
 
- private:
-  RuleList rules_;
-  std::vector<Role> roles_;
-};
+std::shared_ptr<const Role> make_role(std::string_view name, Rules rules) {
+  static constexpr Label bootstrapped{"kubernetes.io/bootstrapping", "rbac-defaults"};
+  struct Owner {
+    RuleList rules;
+    Role role;
+  };
+  const auto owner = std::make_shared<Owner>();
+  owner->rules.add(rules);
+  owner->role.meta.name = name;
+  owner->role.rules = owner->rules;
+  owner->role.labels = {&bootstrapped, 1};
+  return {owner, &owner->role};
+}
 
 }  // namespace
 
-const Role* bound_role(const Binding& binding, const Rbac& rbac) {
-  if (const Role* const role = rbac.role(binding.role)) {
-    return role;
+std::vector<std::shared_ptr<const Role>> stock_roles(const Rbac& rbac) {
+  std::vector roles{make_role("cluster-admin", full_authority())};
+  RuleList rules;
+  for (const std::string_view level : levels) {
+    add_own_rules(level, rules);
+    add_aggregated_rules(level, rbac, rules);
+    roles.push_back(make_role(level, rules));
   }
-  static const StockRoles stock;
-  return stock.find(binding.role);
+  return roles;
 }
 
-}  // namespace portcullis::policies
+}  // namespace portcullis
