@@ -2,11 +2,10 @@
 
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
 #include <system_error>
 
 #include "base/json_document.hpp"
@@ -149,10 +148,11 @@ class Connection {
       response = co_await answer_elsewhere(view);
     }
     const bool keep_alive = !error && parser.is_done() && request.keep_alive() && !state_.draining;
-    auto message =
-        to_message(*std::move(response), keep_alive, request.method() == http::verb::head);
+    const std::string message =
+        to_message(*response, keep_alive, request.method() == http::verb::head);
     allow(write_timeout);
-    std::tie(error, std::ignore) = co_await http::async_write(stream_, message, awaited);
+    std::tie(error, std::ignore) =
+        co_await asio::async_write(stream_, asio::buffer(message), awaited);
     co_return keep_alive && !error;
   }
 
@@ -183,8 +183,8 @@ class Connection {
         lease_.deadline = std::min(deadline, Clock::now() + stall_timeout);
       }
       if (std::exchange(expects_continue, false)) {
-        const http::response<http::string_body> go_on(http::status::continue_, request.version());
-        co_await http::async_write(stream_, go_on, awaited);
+        const std::string go_on = serialize({}, static_cast<unsigned>(http::status::continue_), "");
+        co_await asio::async_write(stream_, asio::buffer(go_on), awaited);
       }
       std::tie(error, std::ignore) =
           co_await http::async_read_some(stream_, buffer_, parser, awaited);
@@ -243,25 +243,30 @@ class Connection {
     co_return response;
   }
 
-  static http::response<http::string_body> to_message(Response response, bool keep_alive,
-                                                      bool head) {
-    http::response<http::string_body> message;
-    message.result(static_cast<unsigned>(response.status));
-    message.set(http::field::content_type, response.content_type);
+  /// Into one buffer, as Beast's own write would walk a chain of them several times.
+  static std::string serialize(const http::fields& fields, unsigned status, std::string_view body) {
+    constexpr unsigned http_1_1 = 11;
+    std::string message =
+        boost::beast::buffers_to_string(http::fields::writer(fields, http_1_1, status).get());
+    message += body;
+    return message;
+  }
+
+  static std::string to_message(const Response& response, bool keep_alive, bool head) {
+    http::fields fields;
+    fields.set(http::field::content_type, response.content_type);
     if (!response.allow.empty()) {
-      message.set(http::field::allow, response.allow);
+      fields.set(http::field::allow, response.allow);
     }
     if (response.status == http_status::unavailable) {
-      message.set(http::field::retry_after, "1");
+      fields.set(http::field::retry_after, "1");
     }
     if (!keep_alive) {
-      message.set(http::field::connection, "close");
+      fields.set(http::field::connection, "close");
     }
-    message.content_length(response.body.size());
-    if (!head) {
-      message.body() = std::move(response.body);
-    }
-    return message;
+    fields.set(http::field::content_length, std::to_string(response.body.size()));
+    return serialize(fields, static_cast<unsigned>(response.status),
+                     head ? "" : std::string_view(response.body));
   }
 
   /// Closing with bytes unread would reset the connection, and could cost the caller its answer.
