@@ -20,7 +20,7 @@ from harness.processes import portcullis, wait_until
 from harness.webhook import Webhook
 
 from . import workload
-from .load import CLIENT_CPU, ON_SERVER_CPU, SERVER_CPU, compact, header, measure, row
+from .load import CLIENT_CPU, ON_SERVER_CPU, SERVER_CPU, Load, compact, header, measure, row
 from .reviews import opa, url
 
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -65,30 +65,42 @@ def churning(cluster: ControlPlane, roles: list[dict]) -> Iterator[None]:
         assert changes / (time.monotonic() - start) > 475, "the writer fell behind"
 
 
+def follow(folder: Path, roles: int, servers: contextlib.ExitStack) -> Load:
+    """Prints the row for one size of cluster, and leaves its webhook serving from what it has read."""
+    state = workload.cluster_state(roles)
+    with ControlPlane(folder) as cluster:
+        cluster.stop_api_server()
+        store(cluster, state)
+        cluster.start_api_server()
+        start = time.monotonic()
+        ours = servers.enter_context(
+            Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, launcher=ON_SERVER_CPU))
+        ready = time.monotonic() - start
+        wait_until(lambda: ours.metric("audit_timestamp_seconds"))
+        bodies = workload.small(roles // 10, 5000)
+        # One connection, which leaves wrk's core time to run etcd and the API server.
+        [quiet] = measure(Load(ours, url(ours), bodies, connections=1))
+        with churning(cluster, [each for each in state if each["kind"] == "Role"]):
+            [busy] = measure(Load(ours, url(ours), bodies, connections=1))
+        start = time.monotonic()
+        assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
+        row(size_of(roles), f"{ready:.2f}", ours.memory_mib(), quiet.p99_us, busy.p99_us,
+            f"{time.monotonic() - start:.2f}")
+    return Load(ours, url(ours), bodies)
+
+
+def size_of(roles: int) -> str:
+    return f"{roles:,} + {roles * 13 // 10:,}"
+
+
 def at_scale(folder: Path) -> None:
-    header("Roles + bindings", "Ready, s", "Memory, MiB", "CPU, µs", "p99, µs", "One connection: p99, µs",
-           "At 500 changes/s", "Live `audit`, s")
-    for roles in (40, 10_000, 100_000):
-        state = workload.cluster_state(roles)
-        with ControlPlane(folder / str(roles)) as cluster:
-            cluster.stop_api_server()
-            store(cluster, state)
-            cluster.start_api_server()
-            start = time.monotonic()
-            with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, launcher=ON_SERVER_CPU) as ours:
-                ready = time.monotonic() - start
-                wait_until(lambda: ours.metric("audit_timestamp_seconds"))
-                bodies = workload.small(roles // 10, 5000)
-                loaded = measure(ours, url(ours), bodies)
-                # One connection, which leaves wrk's core time to run etcd and the API server.
-                quiet = measure(ours, url(ours), bodies, connections=1)
-                with churning(cluster, [each for each in state if each["kind"] == "Role"]):
-                    busy = measure(ours, url(ours), bodies, connections=1)
-                memory = ours.memory_mib()
-            start = time.monotonic()
-            assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
-            row(f"{roles:,} + {roles * 13 // 10:,}", f"{ready:.2f}", memory, loaded.cpu_us, loaded.p99_us,
-                quiet.p99_us, busy.p99_us, f"{time.monotonic() - start:.2f}")
+    header("Roles + bindings", "Ready, s", "Memory, MiB", "p99, µs", "At 500 changes/s", "Live `audit`, s")
+    with contextlib.ExitStack() as servers:
+        loads = {roles: follow(folder / str(roles), roles, servers) for roles in (40, 10_000, 100_000)}
+        print()
+        header("Roles + bindings", "Server CPU, µs", "p99, µs")
+        for roles, cost in zip(loads, measure(*loads.values())):
+            row(size_of(roles), cost.cpu_us, cost.p99_us)
 
 
 def through_the_api_server(folder: Path) -> None:
@@ -157,3 +169,5 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         median, mean = statistics.median(samples), statistics.fmean(samples)
         row(title, round(median), round(median - statistics.median(times["No webhook"])),
             round(mean - statistics.fmean(times["No webhook"])))
+    inside = ours.metric("review_duration_seconds_sum") / ours.metric("review_duration_seconds_count")
+    print(f"\nOf each call, Portcullis takes {inside * 1e6:.0f} µs from the request's arrival to its answer.")

@@ -9,7 +9,7 @@ from harness.objects import TAGS_LABEL, hosted_cluster, review
 from harness.processes import certificate
 from harness.registry import Front, Registry, layer
 
-from .load import header, measure, row
+from .load import Load, header, measure, row
 from .reviews import serve, url
 
 
@@ -30,4 +30,4 @@ def look_ups(folder: Path) -> None:
         row("Fetches", round(ours.metric("image_fetch_duration_seconds_count")))
         row("Registry requests", len(front.seen))
         row("Bytes downloaded", front.bytes_sent)
-        row("A cached review afterwards, µs of CPU", measure(ours, url(ours), reviews).cpu_us)
+        row("A cached review afterwards, µs of CPU", measure(Load(ours, url(ours), reviews))[0].cpu_us)

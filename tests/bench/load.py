@@ -12,8 +12,8 @@ SERVER_CPU, CLIENT_CPU = sorted(os.sched_getaffinity(0))[:2]
 ON_SERVER_CPU = ("taskset", "-c", str(SERVER_CPU))
 # wrk shares its core with the API server, whose work would otherwise show as the webhook's latency.
 URGENTLY = ("chrt", "--rr", "1") if os.geteuid() == 0 else ()
-SECONDS = int(os.environ.get("BENCH_SECONDS", "3"))
-ROUNDS = 3
+SECONDS = int(os.environ.get("BENCH_SECONDS", "2"))
+ROUNDS = 7
 ALLOWED, DENIED = '"allowed":true', '"allowed":false'
 
 
@@ -32,21 +32,34 @@ def compact(item: object) -> str:
     return json.dumps(item, separators=(",", ":"))
 
 
-def measure(server: Process, url: str, bodies: list[dict], expected: str = ALLOWED, connections: int = 16,
-            keep_alive: bool = True) -> Cost:
-    """The median of several runs. Every answer must contain `expected`. With no bodies it sends GETs."""
-    lines = server.log_file.with_name("bodies")
-    lines.write_text("\n".join(map(compact, bodies)) + "\n")
-    costs = []
-    for _ in range(ROUNDS):
-        before = cpu_seconds(server)
-        output = run(*URGENTLY, program("wrk"), "-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout=10s",
-                     "-s", Path(__file__).with_name("load.lua"), url, "--", lines, expected,
-                     "keep-alive" if keep_alive else "close").stdout
+@dataclass
+class Load:
+    """Every answer must contain `expected`. With no bodies it sends GETs."""
+
+    server: Process
+    url: str
+    bodies: list[dict]
+    expected: str = ALLOWED
+    connections: int = 16
+    keep_alive: bool = True
+
+    def run_once(self) -> Cost:
+        lines = self.server.log_file.with_name("bodies")
+        lines.write_text("\n".join(map(compact, self.bodies)) + "\n")
+        before = cpu_seconds(self.server)
+        output = run(*URGENTLY, program("wrk"), "-t1", f"-c{self.connections}", f"-d{SECONDS}s", "--timeout=10s",
+                     "-s", Path(__file__).with_name("load.lua"), self.url, "--", lines, self.expected,
+                     "keep-alive" if self.keep_alive else "close").stdout
         requests, wrong, p99 = map(int, output.rpartition("result")[2].split())
         assert requests > 0 and wrong == 0, output
-        costs.append(Cost((cpu_seconds(server) - before) * 1e6 / requests, p99))
-    return Cost(statistics.median(each.cpu_us for each in costs), statistics.median(each.p99_us for each in costs))
+        return Cost((cpu_seconds(self.server) - before) * 1e6 / requests, p99)
+
+
+def measure(*loads: Load) -> list[Cost]:
+    """The median of each load's runs. They take turns, so that the machine's drift affects all alike."""
+    rounds = [[load.run_once() for load in loads] for _ in range(ROUNDS)]
+    return [Cost(statistics.median(each.cpu_us for each in runs), statistics.median(each.p99_us for each in runs))
+            for runs in zip(*rounds)]
 
 
 def row(*cells: object) -> None:

@@ -9,7 +9,7 @@ from harness.processes import BUILD, Process, data, free_port, program
 from harness.webhook import Webhook
 
 from . import workload
-from .load import ALLOWED, DENIED, ON_SERVER_CPU, compact, header, measure, row
+from .load import ALLOWED, DENIED, ON_SERVER_CPU, Load, compact, header, measure, row
 
 
 class Peer(Process):
@@ -56,11 +56,12 @@ def against_opa(folder: Path) -> None:
         for title, bodies, verdict in [("5-rule Role", workload.small(), ALLOWED),
                                        ("100-rule update", workload.large(), ALLOWED),
                                        ("5-rule Role, denied", workload.escalating(), DENIED)]:
-            mine = measure(ours, url(ours), bodies, verdict)
-            other = measure(theirs, url(theirs, "/"), bodies, verdict)
+            mine, other, least = measure(Load(ours, url(ours), bodies, verdict),
+                                         Load(theirs, url(theirs, "/"), bodies, verdict),
+                                         Load(floor, url(floor), bodies))
             size = sum(len(compact(body)) for body in bodies) / len(bodies) / 1000
             row(f"{title}, {size:.1f} kB", mine.cpu_us, other.cpu_us, other.cpu_us / mine.cpu_us,
-                measure(floor, url(floor), bodies).cpu_us, mine.p99_us)
+                least.cpu_us, mine.p99_us)
         assert ours.metric("log_lines_dropped_total") == 0
 
 
@@ -73,19 +74,18 @@ def other_interfaces(folder: Path) -> None:
         largest = sorted(corpus, key=lambda item: len(compact(item)))[-5:]
         bindings = [workload.as_sent(binding(f"tenant-{i % 4}/b{i}", role(f"tenant-{i % 4}/role-{i % 10}"), user="u"))
                     for i in range(500)]
-        for title, path, bodies, expected in [
-            ("The corpus's roles and bindings, from an administrator", "/validate",
-             [review(item) for item in corpus], '"allowed"'),
-            ("Its five largest, denied to a tenant", "/validate",
-             [workload.as_sent(copy.deepcopy(item)) for item in largest], DENIED),
-            ("RoleBinding", "/validate", bindings, ALLOWED),
-            ("DELETE", "/validate", [workload.as_sent(None, each) for each in workload.small_roles()], ALLOWED),
-            ("HostedCluster", "/validate", [review(hosted_cluster("release.invalid/a:1"))], ALLOWED),
-            ("`/preflight`", "/preflight", workload.small(), ALLOWED),
-        ]:
-            cost = measure(ours, url(ours, path), bodies, expected)
+        loads = {
+            "The corpus's roles and bindings, from an administrator":
+                Load(ours, url(ours), [review(item) for item in corpus], '"allowed"'),
+            "Its five largest, denied to a tenant":
+                Load(ours, url(ours), [workload.as_sent(copy.deepcopy(item)) for item in largest], DENIED),
+            "RoleBinding": Load(ours, url(ours), bindings),
+            "DELETE": Load(ours, url(ours), [workload.as_sent(None, each) for each in workload.small_roles()]),
+            "HostedCluster": Load(ours, url(ours), [review(hosted_cluster("release.invalid/a:1"))]),
+            "`/preflight`": Load(ours, url(ours, "/preflight"), workload.small()),
+            "A new TLS connection and one review":
+                Load(ours, url(ours), workload.small(), keep_alive=False, connections=4),
+            "`/metrics`": Load(ours, f"http://127.0.0.1:{ours.metrics_port}/metrics", [], "portcullis_", connections=1),
+        }
+        for title, cost in zip(loads, measure(*loads.values())):
             row(title, cost.cpu_us, cost.p99_us)
-        cost = measure(ours, url(ours), workload.small(), keep_alive=False, connections=4)
-        row("A new TLS connection and one review", cost.cpu_us, cost.p99_us)
-        cost = measure(ours, f"http://127.0.0.1:{ours.metrics_port}/metrics", [], "portcullis_", connections=1)
-        row("`/metrics`", cost.cpu_us, cost.p99_us)
