@@ -36,6 +36,9 @@ void note_idle_exemptions(const Engine& engine, const std::set<const Exemption*>
 int audit(const CommonOptions& common, const std::string& format) {
   show_progress("Reading the cluster");
   Setup setup(common, Setup::Reach::Always);
+  // Left for the exit to reclaim: freeing a large cluster object by object takes a fifth of the
+  // run.
+  [[maybe_unused]] static const auto* volatile const never_freed = new auto(setup.snapshot);
   const Judge judge = setup.judge();
   Report report;
   std::set<const Exemption*> used;
