@@ -12,7 +12,7 @@ import yaml
 
 from harness.control_plane import ControlPlane
 from harness.objects import RBAC, binding, definition, namespace, review, role, rule
-from harness.processes import free_port, portcullis, wait_until
+from harness.processes import Unavailable, free_port, portcullis, run, wait_until
 from harness.relay import Relay
 from harness.webhook import Webhook, message, total, warnings
 
@@ -189,6 +189,22 @@ def test_the_forms_of_a_kubeconfig(cluster, tmp_path):
             "certificate-authority-data": encoded("ca.crt")}}]}))
     both = {"KUBECONFIG": f"{cluster.kubeconfig}:{tmp_path / 'second'}"}
     assert portcullis("audit", "--context=other", env=both).returncode == 0
+
+
+def test_a_pod_uses_its_service_account(cluster, tmp_path):
+    account = tmp_path / "run/secrets/kubernetes.io/serviceaccount"
+    account.mkdir(parents=True)
+    (account / "ca.crt").write_bytes((cluster.tls / "ca.crt").read_bytes())
+    (account / "token").write_text(cluster.token)
+    as_in_a_pod = ("unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind "$0" /var/run && exec "$@"',
+                   tmp_path / "run")
+    if run(*as_in_a_pod, "true", check=False).returncode != 0:
+        raise Unavailable("this user may not make a mount namespace")
+    # A proxy that is set for registries must not be used for the API server.
+    variables = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port),
+                 "HTTPS_PROXY": f"http://127.0.0.1:{free_port()}", "HOME": str(tmp_path)}
+    with Webhook(tmp_path, launcher=as_in_a_pod, env=variables) as webhook:
+        assert "[rbac-escalation]" in message(webhook.ask(review(role("a/r", PODS), user="nobody")))
 
 
 def test_a_rotated_token_is_read_again(cluster, tmp_path):
