@@ -3,13 +3,22 @@
 #include <fmt/format.h>
 
 #include "admission/decode.hpp"
+#include "portcullis/text.hpp"
 
 namespace portcullis {
 
 std::unique_ptr<FileCluster> FileCluster::read(std::span<const std::string> paths,
                                                const std::string& default_ns) {
   auto cluster = std::make_unique<FileCluster>(nullptr);
-  read_manifests(paths, default_ns, [&](const Manifest& manifest) { cluster->add(manifest); });
+  for (const std::string& path : paths) {
+    const auto add = [&](const Manifest& manifest) { cluster->add(manifest); };
+    // As a failed export leaves it. Taken for a cluster, it would pass any audit and deny everyone.
+    if (read_manifests({&path, 1}, default_ns, add) == 0) {
+      throw InputError(
+          fmt::format("{}: it holds no YAML or JSON document to take the cluster's state from",
+                      printable(path)));
+    }
+  }
   cluster->snapshot_->has_rbac = !paths.empty();
   cluster->settle();
   return cluster;

@@ -193,8 +193,9 @@ Lines Manifest::locate(std::string_view field) const {
   return file->locate(document, fmt::format("{}.{}", path, field));
 }
 
-void read_manifests(std::span<const std::string> paths, const std::string& default_ns,
-                    const Visit& visit) {
+std::size_t read_manifests(std::span<const std::string> paths, const std::string& default_ns,
+                           const Visit& visit) {
+  std::size_t documents = 0;
   for (const std::string& path : paths) {
     for (const std::string& name : list_documents(path)) {
       Manifest manifest;
@@ -205,9 +206,11 @@ void read_manifests(std::span<const std::string> paths, const std::string& defau
         manifest.json = manifest.owner->root();
         unpack(manifest, "", visit);
         ++manifest.document;
+        ++documents;
       });
     }
   }
+  return documents;
 }
 
 }  // namespace portcullis

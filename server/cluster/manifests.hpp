@@ -69,7 +69,8 @@ struct Manifest {
 };
 
 /// Reads files, folders and "-". An InputError, from here or from `visit`, names the file and line.
-void read_manifests(std::span<const std::string> paths, const std::string& default_ns,
-                    const std::function<void(const Manifest&)>& visit);
+/// Returns how many documents there were.
+std::size_t read_manifests(std::span<const std::string> paths, const std::string& default_ns,
+                           const std::function<void(const Manifest&)>& visit);
 
 }  // namespace portcullis

@@ -106,6 +106,14 @@ def test_what_cannot_be_checked_says_why(text, cause):
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
 
 
+def test_a_failed_export_is_not_taken_for_an_empty_cluster(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "dump.yaml").write_text("# nothing\n---\n")
+    for name in ("folder", "dump.yaml"):
+        done = portcullis("audit", "--state", tmp_path / name)
+        assert done.returncode == 2 and f"{name}: it holds no YAML or JSON document" in done.stderr
+
+
 @pytest.mark.parametrize("text, line, fix", [
     (SCC_ROLE.replace("rules:", "rule:"), 6, "Write rules"),
     (SCC_ROLE.replace("/v1", "/v1beta1"), 1, f"Write {RBAC}/v1"),
