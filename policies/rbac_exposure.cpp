@@ -199,7 +199,7 @@ class RbacExposure final : public Policy {
   /// The stock label is enough: the stock roles need not be among the facts.
   static bool ends_up_in(std::string_view stock, std::span<const Role* const> reached,
                          const Rbac& cluster) {
-    const std::string label = fmt::format("{}/aggregate-to-{}", rbac_group, stock);
+    const std::string label = aggregation_label(stock);
     const auto found = std::ranges::find_if(reached, [&](const Role* role) {
       return role->meta.name == stock || find_label(role->labels, label) == "true";
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -105,6 +106,11 @@ Permissions settled_permissions(std::span<const Holding> held, const Rbac& rbac)
 
 /// Whether `held` lets its holder make the request.
 bool allows(const Permissions& held, const Access& access);
+
+/// Marks the roles that Kubernetes itself creates and restores.
+inline constexpr std::string_view bootstrapping_label = "kubernetes.io/bootstrapping";
+/// The label that, set to "true", aggregates a ClusterRole into `view`, `edit` or `admin`.
+std::string aggregation_label(std::string_view stock_role);
 
 /// The roles whose rules make up `role`: itself, or the ones that it aggregates, however deep.
 std::vector<const Role*> sources_of(const Role& role, const Rbac& rbac);

@@ -26,8 +26,7 @@ bool names_directly(const Binding& binding, std::string_view user) {
 
 /// Kubernetes resets these, or fills them by aggregation, so a rule added there does not stay.
 bool is_managed(const Role& role) {
-  return !role.aggregates.empty() ||
-         find_label(role.labels, "kubernetes.io/bootstrapping").has_value() ||
+  return !role.aggregates.empty() || find_label(role.labels, bootstrapping_label).has_value() ||
          (role.meta.ns.empty() && role.meta.name == "cluster-admin");
 }
 

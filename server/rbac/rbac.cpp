@@ -92,6 +92,10 @@ bool allows(const Permissions& held, const Access& access) {
                           .verbs = {&access.verb, 1}});
 }
 
+std::string aggregation_label(std::string_view stock_role) {
+  return std::string(rbac_group).append("/aggregate-to-").append(stock_role);
+}
+
 std::vector<const Role*> sources_of(const Role& role, const Rbac& rbac) {
   auto roles = closure(role, [&](const Role& aggregator, const auto& visit) {
     for (const Selector selector : aggregator.aggregates) {

@@ -80,7 +80,7 @@ void add_own_rules(std::string_view level, RuleList& rules) {
 
 void add_aggregated_rules(std::string_view level, const Rbac& rbac, RuleList& rules) {
   static constexpr std::string_view yes = "true";
-  const std::string key = std::string(rbac_group).append("/aggregate-to-").append(level);
+  const std::string key = aggregation_label(level);
   const Requirement labelled{.key = key, .values = {&yes, 1}};
   const Selector selector{&labelled, 1};
   const Role aggregator{.aggregates = {&selector, 1}};
@@ -90,7 +90,7 @@ void add_aggregated_rules(std::string_view level, const Rbac& rbac, RuleList& ru
 }
 
 std::shared_ptr<const Role> make_role(std::string_view name, Rules rules) {
-  static constexpr Label bootstrapped{"kubernetes.io/bootstrapping", "rbac-defaults"};
+  static constexpr Label bootstrapped{bootstrapping_label, "rbac-defaults"};
   struct Owner {
     RuleList rules;
     Role role;
