@@ -6,12 +6,14 @@ function(portcullis_strict target)
     $<$<BOOL:${PORTCULLIS_WERROR}>:-Werror>)
 endfunction()
 
-# One static library for each folder. It names only the libraries beneath it, so a call in the
-# wrong direction fails to link in that folder's tests.
-function(portcullis_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;EMBEDS")
+# One static library from a folder's sources, with its YAML and JSON files embedded. It names only
+# the libraries beneath it, so a call in the wrong direction fails to link in that folder's tests.
+function(portcullis_library name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES")
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  file(GLOB tables CONFIGURE_DEPENDS "${folder}/*.yaml" "${folder}/*.json")
   set(target portcullis_${name})
-  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(${target} STATIC ${sources})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
@@ -19,8 +21,8 @@ function(portcullis_library name)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${target} PUBLIC ${arg_USES})
   portcullis_strict(${target})
-  foreach(file IN LISTS arg_EMBEDS)
-    portcullis_embed(${target} "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+  foreach(table IN LISTS tables)
+    portcullis_embed(${target} "${table}")
   endforeach()
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS ${target} EXPORT Portcullis ARCHIVE COMPONENT development)

@@ -5,7 +5,7 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/portcullis" RENA
         COMPONENT runtime)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Portcullis")
-write_basic_package_version_file(PortcullisConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(PortcullisConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY include/portcullis TYPE INCLUDE COMPONENT development)
 install(EXPORT Portcullis NAMESPACE Portcullis:: FILE PortcullisTargets.cmake
         DESTINATION "${package_folder}" COMPONENT development)

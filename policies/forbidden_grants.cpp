@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "built_in.hpp"
-#include "common/grants.hpp"
-#include "common/spelling.hpp"
+#include "rbac/grants.hpp"
+#include "rbac/spelling.hpp"
 
 namespace portcullis::policies {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "built_in.hpp"
-#include "common/chain.hpp"
-#include "common/grants.hpp"
+#include "rbac/chain.hpp"
+#include "rbac/grants.hpp"
 
 namespace portcullis::policies {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "built_in.hpp"
-#include "common/grants.hpp"
 #include "portcullis/discovery.hpp"
+#include "rbac/grants.hpp"
 
 namespace portcullis::policies {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "admission/exemption.hpp"
+#include "base/settings_tree.hpp"
 #include "portcullis/platform.hpp"
 #include "portcullis/policy.hpp"
-#include "settings/settings_tree.hpp"
 
 namespace portcullis {
 

@@ -4,7 +4,7 @@
 
 #include "admission/decode.hpp"
 #include "cli/commands.hpp"
-#include "cluster/file_cluster.hpp"
+#include "sources/files/file_cluster.hpp"
 
 namespace portcullis::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "certs/keeper.hpp"
-#include "cli/setup.hpp"
+#include "command_line/setup.hpp"
+#include "keeper/keeper.hpp"
 #include "report/report.hpp"
 
 // One function for each command. Each returns the exit status, or throws if it cannot run.

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "cli/commands.hpp"
-#include "common/grants.hpp"
-#include "report/api_errors.hpp"
+#include "rbac/grants.hpp"
+#include "sources/logs/api_errors.hpp"
 
 namespace portcullis::cli {
 namespace {
@@ -50,8 +50,8 @@ class Explanation {
 
   [[nodiscard]] std::string of(const std::string& user, const std::string& ns,
                                const Gap& gap) const {
-    std::string text = fmt::format("# {}{}: {}\n", printable(user), policies::in_scope(ns),
-                                   count_of(gap.errors, "error"));
+    std::string text =
+        fmt::format("# {}{}: {}\n", printable(user), in_scope(ns), count_of(gap.errors, "error"));
     if (user == "system:anonymous") {
       text += "# These calls had no credentials. Give them some, unless anyone may do this.\n";
     }
@@ -99,19 +99,19 @@ class Explanation {
 
   [[nodiscard]] Fix repair(const User& user, const std::string& ns, const RuleList& wanted) const {
     if (!snapshot_.has_rbac) {
-      return policies::add_rules_to(ns.empty() ? "a ClusterRole that a ClusterRoleBinding gives it"
-                                               : "a role that is bound to it there",
-                                    wanted);
+      return add_rules_to(ns.empty() ? "a ClusterRole that a ClusterRoleBinding gives it"
+                                     : "a role that is bound to it there",
+                          wanted);
     }
-    const policies::Chain chain = delegations_.trace(snapshot_.rbac, user, ns, wanted);
-    if (!policies::is_short(chain)) {
+    const Chain chain = delegations_.trace(snapshot_.rbac, user, ns, wanted);
+    if (!is_short(chain)) {
       return {fmt::format("It holds {} by now", describe(wanted))};
     }
-    return policies::repair(chain);
+    return repair(chain);
   }
 
   const Snapshot& snapshot_;
-  const policies::Delegations& delegations_;
+  const Delegations& delegations_;
   ClusterPlatform platform_;
 };
 

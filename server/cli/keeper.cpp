@@ -1,6 +1,6 @@
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "cli/commands.hpp"
-#include "cli/process.hpp"
 
 namespace portcullis::cli {
 

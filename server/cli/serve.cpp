@@ -2,16 +2,16 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "cli/commands.hpp"
-#include "cli/periodic_audit.hpp"
-#include "cli/process.hpp"
-#include "cli/reloader.hpp"
-#include "cluster/file_cluster.hpp"
-#include "cluster/live_cluster.hpp"
-#include "http/server.hpp"
-#include "http/status_pages.hpp"
-#include "http/webhook.hpp"
 #include "report/policy_status.hpp"
+#include "sources/files/file_cluster.hpp"
+#include "sources/kube/live_cluster.hpp"
+#include "webhook/periodic_audit.hpp"
+#include "webhook/reloader.hpp"
+#include "webhook/server.hpp"
+#include "webhook/status_pages.hpp"
+#include "webhook/webhook.hpp"
 
 namespace portcullis::cli {
 namespace {

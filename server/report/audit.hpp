@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "admission/judge.hpp"
-#include "cluster/cluster.hpp"
+#include "sources/cluster.hpp"
 
 namespace portcullis {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/json_writer.hpp"
-#include "net/url.hpp"
 #include "report/report.hpp"
+#include "sources/http/url.hpp"
 
 namespace portcullis {
 namespace {

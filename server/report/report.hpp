@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "admission/verdict.hpp"
-#include "cluster/manifests.hpp"
+#include "sources/files/manifests.hpp"
 
 namespace portcullis {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "http/server.hpp"
+#include "webhook/server.hpp"
 
 namespace portcullis {
 namespace {

@@ -17,7 +17,7 @@ SUFFIXES = ["s", "classes", "configurations", "templates", "policies", "s/status
 def held_rules() -> list[dict]:
     """A hundred rules: a fifth on Kubernetes' own resources, and the rest on twenty add-ons'."""
     chance = random.Random(1)
-    table = json.loads((ROOT / "server/facts/built_in_resources.json").read_text())["items"]
+    table = json.loads((ROOT / "server/rbac/built_in_resources.json").read_text())["items"]
     built_in = {group["metadata"]["name"]: [each["resource"] for each in group["versions"][0]["resources"]
                                             if each["scope"] == "Namespaced"] for group in table}
     rules = [{"verbs": VERBS, "apiGroups": [group], "resources": chance.sample(built_in[group], count)}

@@ -1,4 +1,4 @@
-#include "registry/challenge.hpp"
+#include "sources/registry/challenge.hpp"
 
 #include "fuzz/target.hpp"
 

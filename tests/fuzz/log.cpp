@@ -1,6 +1,6 @@
 #include "fuzz/target.hpp"
 #include "portcullis/coverage.hpp"
-#include "report/api_errors.hpp"
+#include "sources/logs/api_errors.hpp"
 
 void portcullis::test::fuzz(const std::string& input) {
   for (const ApiError& error : find_api_errors(input)) {

@@ -1,5 +1,5 @@
-#include "cluster/manifests.hpp"
 #include "fuzz/target.hpp"
+#include "sources/files/manifests.hpp"
 
 void portcullis::test::fuzz(const std::string& input) {
   ManifestFile file({"input", input});

@@ -1,4 +1,4 @@
-#include "registry/reference.hpp"
+#include "sources/registry/reference.hpp"
 
 #include "fuzz/target.hpp"
 

@@ -1,6 +1,6 @@
 #include "admission/decode.hpp"
 #include "base/json_document.hpp"
-#include "cli/setup.hpp"
+#include "command_line/setup.hpp"
 #include "fuzz/target.hpp"
 
 namespace portcullis::test {

@@ -1,5 +1,5 @@
-#include "cluster/recording_sink.hpp"
 #include "fuzz/target.hpp"
+#include "sources/kube/recording_sink.hpp"
 
 namespace portcullis::test {
 namespace {

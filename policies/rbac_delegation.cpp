@@ -1,0 +1,192 @@
+// An operator can write a role only if it holds every rule in it. Whoever submits the role, this
+// asks whether its declared grantor could, and whether the grantor's own grantor could keep up.
+#include "embedded/rbac_delegation.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <set>
+
+#include "built_in.hpp"
+#include "rbac/chain.hpp"
+#include "rbac/grants.hpp"
+
+namespace portcullis::policies {
+namespace {
+
+class RbacDelegation final : public Policy {
+ public:
+  explicit RbacDelegation(const Settings& settings) : delegations_(settings) {}
+
+  void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
+    if (review.object.role != nullptr) {
+      for (const Link& link : delegations_.links()) {
+        if (link.matches(review.target)) {
+          check_grantors(review, facts.rbac, link, findings);
+        }
+      }
+    }
+    if (review.old) {
+      for (const std::string_view grantor : affected_grantors(review, facts.rbac)) {
+        check_roles_below(review, facts.rbac, grantor, findings);
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> unused_settings(const Facts& facts) const override {
+    std::vector<std::string> lines;
+    for (const Link& link : delegations_.links()) {
+      if (!link.built_in && link.roles(facts.rbac, std::nullopt).empty()) {
+        lines.push_back(fmt::format("{}: the link matches no role", link.location));
+      }
+    }
+    return lines;
+  }
+
+ private:
+  void check_grantors(const Review& review, const Rbac& rbac, const Link& link,
+                      Findings& findings) const {
+    const Chain chain = delegations_.trace(rbac, link, *review.object.role);
+    if (!is_short(chain)) {
+      return;
+    }
+    const Step& grantor = chain.front();
+    const bool blocked = !grantor.missing.empty();
+    Finding finding{
+        .severity = Severity::Warn,
+        .field = review.object.role->aggregates.empty() ? grantor.field : "aggregationRule"};
+    if (blocked && !grantor.bound) {
+      finding.message = fmt::format(
+          "its grantor {} has no role bound{} yet, and cannot write this role until it has one",
+          printable(grantor.user), in_scope(review.target.ns));
+      finding.violation.keys = {"unbound/" + grantor.user};
+      findings.push_back(std::move(finding));
+      return;
+    }
+    const bool certain = blocked && grantor.awaited_role.empty();
+    finding.severity = certain && !review.dry_run ? Severity::Deny : Severity::Warn;
+    finding.message = blocked ? "its grantor could not write this role:"
+                              : "its grantor can write this role, but not be given its own again:";
+    std::string_view separator = " ";
+    for (const Step& step : std::views::reverse(chain)) {
+      if (!step.missing.empty()) {
+        finding.message += fmt::format("{}{} lacks {}", std::exchange(separator, ", and "),
+                                       printable(step.user), describe(step.missing));
+        finding.violation = Violation{{step.user}, step.missing};
+      }
+    }
+    if (blocked && !certain) {
+      finding.message +=
+          fmt::format(", unless {}, which does not exist yet, brings that", grantor.awaited_role);
+    }
+    finding.fixes = {repair(chain)};
+    finding.chain = to_links(chain);
+    findings.push_back(std::move(finding));
+  }
+
+  /// The grantors whose rights come, in part, from the old object.
+  [[nodiscard]] std::set<std::string_view> affected_grantors(const Review& review,
+                                                             const Rbac& rbac) const {
+    std::set<std::string_view> grantors;
+    const auto add_from = [&](const Binding* binding) {
+      for (const Subject& subject : binding->subjects) {
+        const auto is_its = [&](const Link& link) { return link.could_be_grantor(subject.name); };
+        if (!subject.is_group && std::ranges::any_of(delegations_.links(), is_its)) {
+          grantors.insert(subject.name);
+        }
+      }
+    };
+    if (review.old.binding != nullptr) {
+      add_from(review.old.binding);
+      return grantors;
+    }
+    for (const Role* role : roles_reached_by(*review.old.role, rbac)) {
+      std::ranges::for_each(rbac.bindings_to(role->ref()), add_from);
+    }
+    return grantors;
+  }
+
+  /// Only ever a warning: an upgrade narrows a grantor first, and the roles below it afterwards.
+  void check_roles_below(const Review& review, const Rbac& rbac, std::string_view grantor,
+                         Findings& findings) const {
+    const NamedUser user{std::string(grantor)};
+    const RbacWith before(rbac, review.target, review.old);
+    const RbacWith after(rbac, review.target, review.object);
+    const auto held = [&](const Rbac& world, std::string_view ns) {
+      return settled_permissions(holdings(world, user.user(), ns), world);
+    };
+    if (!takes_away(review, grantor)) {
+      return;
+    }
+    std::vector<ObjectRef> broken;
+    RuleList lost;
+    for (const Link& link : delegations_.links()) {
+      if (!link.could_be_grantor(grantor)) {
+        continue;
+      }
+      for (const Role* role : link.roles(rbac, grantor)) {
+        const Permissions left = held(after, role->meta.ns);
+        if (role->ref() == review.target || allows(left, {"escalate", role->ref()})) {
+          continue;
+        }
+        const Permissions had = held(before, role->meta.ns);
+        const RuleList was_missing =
+            allows(had, {"escalate", role->ref()}) ? RuleList() : had.missing(role->rules);
+        if (const RuleList gone = Permissions(was_missing).missing(left.missing(role->rules));
+            !gone.empty()) {
+          broken.push_back(role->ref());
+          lost.add(gone);
+        }
+      }
+    }
+    if (!broken.empty()) {
+      findings.push_back(breakage(grantor, broken, compact(lost)));
+    }
+  }
+
+  /// Spares the usual update, which only adds, a look at every role below.
+  static bool takes_away(const Review& review, std::string_view grantor) {
+    if (!review.object) {
+      return true;
+    }
+    if (review.object.binding != nullptr) {
+      return review.object.binding->role != review.old.binding->role ||
+             !applies_to(*review.object.binding, {.name = grantor});
+    }
+    const Role& now = *review.object.role;
+    const Role& old = *review.old.role;
+    Permissions kept;
+    kept.add(now.index());
+    return !old.aggregates.empty() || !std::ranges::equal(now.labels, old.labels) ||
+           !kept.covers(old.rules);
+  }
+
+  static Finding breakage(std::string_view grantor, const std::vector<ObjectRef>& broken,
+                          const RuleList& lost) {
+    const std::string others =
+        broken.size() == 1 ? "" : " and " + count_of(broken.size() - 1, "other role");
+    return {.severity = Severity::Warn,
+            .message =
+                fmt::format("{} will no longer be able to write {}{}, as it loses {}",
+                            printable(grantor), describe(broken.front()), others, describe(lost)),
+            .fixes = {
+                {"Keep these permissions until the roles below have dropped them", to_yaml(lost)}}};
+  }
+
+  Delegations delegations_;
+};
+
+}  // namespace
+
+PolicyDefinition rbac_delegation() {
+  return {.name = "rbac-delegation",
+          .summary =
+              "Denies a role that its declared grantor could not write, naming every short "
+              "link up the chain. Warns when a grantor's rights are narrowed.",
+          .kinds = rbac_kinds,
+          .operations = {Operation::Create, Operation::Update, Operation::Delete},
+          .defaults = embedded::rbac_delegation,
+          .make = make_policy<RbacDelegation>};
+}
+
+}  // namespace portcullis::policies

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "admission/judge.hpp"
+#include "rbac/chain.hpp"
+#include "sources/cluster.hpp"
+#include "sources/kube/kubeconfig.hpp"
+#include "sources/registry/image_resolver.hpp"
+
+// What the commands share: the configuration, the cluster and the image look-ups.
+namespace portcullis::cli {
+
+struct CommonOptions {
+  std::span<const PolicyDefinition> policies;
+  std::string config;
+  std::string platform;
+  std::string kubeconfig;
+  std::string context;
+  std::vector<std::string> state;
+  /// For objects that name no namespace; empty if `-n` was not given.
+  std::string ns;
+
+  [[nodiscard]] std::string default_ns() const { return ns.empty() ? "default" : ns; }
+};
+
+struct Configuration {
+  /// Throws InputError with the file and line.
+  static std::shared_ptr<const Configuration> load(const CommonOptions& options,
+                                                   std::span<const TextFile> fragments);
+
+  Engine engine;
+  RegistrySettings registries;
+  Delegations delegations;
+};
+
+/// The files that `--config` names.
+std::vector<TextFile> read_fragments(const CommonOptions& options);
+
+/// From `--kubeconfig`, else `KUBECONFIG`, else the pod's service account. Throws InputError.
+ApiAccess find_api_access(const CommonOptions& options);
+
+/// Everything that a command which runs once needs.
+struct Setup {
+  enum class Reach : std::uint8_t {
+    /// Without `--state` or `--kubeconfig` there is no cluster.
+    OnlyIfAsked,
+    /// Without `--state`, the environment's cluster is read.
+    Always,
+  };
+
+  Setup(const CommonOptions& options, Reach reach);
+
+  std::shared_ptr<const Configuration> configuration;
+  std::unique_ptr<Cluster> cluster;
+  std::shared_ptr<const Snapshot> snapshot;
+  ImageResolver images;
+
+  Judge judge() { return {configuration->engine, *snapshot, images}; }
+};
+
+/// Writes to standard output, and throws if that fails.
+void print(std::string_view text);
+
+}  // namespace portcullis::cli

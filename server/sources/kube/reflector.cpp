@@ -1,0 +1,157 @@
+#include "sources/kube/reflector.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/http_status.hpp"
+#include "portcullis/text.hpp"
+#include "sources/http/url.hpp"
+
+namespace portcullis {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto list_timeout = 60s;
+// Short watches cost the API server little, and bound how long a silent connection goes unnoticed.
+constexpr int shortest_watch_seconds = 20;
+constexpr int longest_watch_seconds = 30;
+constexpr auto watch_grace = 5s;
+constexpr auto first_backoff = 200ms;
+constexpr auto longest_backoff = 10s;
+
+}  // namespace
+
+Reflector::Request Reflector::next() {
+  buffer_ = std::string();
+  opened_ = false;
+  heard_ = false;
+  const Clock::duration delay = std::exchange(delay_, {});
+  if (phase_ == Phase::List) {
+    if (pager_.between_lists()) {
+      sink_.list_started();
+    }
+    return {delay, pager_.query(), false, list_timeout};
+  }
+  const int seconds =
+      std::uniform_int_distribution(shortest_watch_seconds, longest_watch_seconds)(random_);
+  return {delay,
+          fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                      url_encode(resource_version_), seconds),
+          true, std::chrono::seconds(seconds) + watch_grace};
+}
+
+bool Reflector::on_data(std::string_view bytes) {
+  const bool watching = phase_ == Phase::Watch;
+  while (!bytes.empty()) {
+    const std::size_t end = watching ? bytes.find('\n') : std::string_view::npos;
+    buffer_ += bytes.substr(0, end);
+    if (buffer_.size() > max_api_reply_bytes) {
+      if (watching || !pager_.shrink()) {
+        throw TooLarge("the API server sent more at once than the limit");
+      }
+      delay_ = first_backoff;
+      return false;
+    }
+    if (end == std::string_view::npos) {
+      break;
+    }
+    bytes.remove_prefix(end + 1);
+    if (!trim(buffer_).empty() && !read_event()) {
+      return false;
+    }
+    buffer_.clear();
+  }
+  return true;
+}
+
+bool Reflector::read_event() {
+  const JsonDocument event(buffer_);
+  const std::string_view type = event.root()["type"].text();
+  const Json object = event.root()["object"];
+  if (type == "ERROR") {
+    buffer_.clear();
+    on_refusal(static_cast<int>(object["code"].integer()), std::nullopt);
+    return false;
+  }
+  const std::string_view version = object.at("metadata.resourceVersion").text();
+  if (version.empty()) {
+    throw InputError("a watch event has no resourceVersion");
+  }
+  if (type == "ADDED" || type == "MODIFIED") {
+    sink_.changed(object);
+  } else if (type == "DELETED") {
+    sink_.deleted(object);
+  }
+  resource_version_ = version;
+  heard_ = true;
+  setbacks_ = 0;
+  return true;
+}
+
+void Reflector::read_page() {
+  const JsonDocument page(buffer_);
+  const Json metadata = page.root()["metadata"];
+  if (metadata["resourceVersion"].text().empty()) {
+    throw InputError("a list has no resourceVersion");
+  }
+  for (const Json item : page.root()["items"].items()) {
+    sink_.listed(item);
+  }
+  pager_.advance(metadata["continue"].text());
+  if (pager_.between_lists()) {
+    resource_version_ = metadata["resourceVersion"].text();
+    phase_ = Phase::Watch;
+    sink_.list_finished();
+  }
+}
+
+void Reflector::on_end() {
+  if (delay_ != Clock::duration::zero()) {
+    return;  // An ERROR event, or a page that was too large, has decided already.
+  }
+  if (phase_ == Phase::List) {
+    read_page();
+  } else if (!heard_) {
+    // An idle watch is normal, but a server that ends each one at once must not be hammered.
+    setbacks_ = 0;
+    back_off();
+  }
+}
+
+void Reflector::on_refusal(int status, std::optional<std::chrono::seconds> retry_after) {
+  if (status != http_status::too_many_requests && status != http_status::unauthorized) {
+    start_over();
+  }
+  back_off();
+  delay_ = std::max<Clock::duration>(delay_, retry_after.value_or(0s));
+}
+
+void Reflector::on_disconnect() {
+  // A watch that was cut resumes. A server that was unreachable may have been restored from a
+  // backup, and a watch from a version that is now in the future would be silent for ever.
+  if (!opened_) {
+    start_over();
+  }
+  back_off();
+}
+
+void Reflector::on_garbage() {
+  start_over();
+  back_off();
+}
+
+void Reflector::start_over() {
+  phase_ = Phase::List;
+  pager_ = Pager();
+}
+
+void Reflector::back_off() {
+  constexpr unsigned most_doublings = 8;
+  const Clock::duration ceiling = std::min<Clock::duration>(
+      first_backoff * (1U << std::min(setbacks_++, most_doublings)), longest_backoff);
+  delay_ =
+      Clock::duration(std::uniform_int_distribution(ceiling.count() / 2, ceiling.count())(random_));
+}
+
+}  // namespace portcullis

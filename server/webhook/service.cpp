@@ -1,0 +1,16 @@
+#include "webhook/service.hpp"
+
+#include "base/json_writer.hpp"
+
+namespace portcullis {
+
+Response error_response(int status, std::string_view message) {
+  return {status, json::serialize(json::object{{"apiVersion", "v1"},
+                                               {"kind", "Status"},
+                                               {"status", "Failure"},
+                                               {"code", status},
+                                               {"message", message}}) +
+                      "\n"};
+}
+
+}  // namespace portcullis
