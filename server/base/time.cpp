@@ -1,23 +1,22 @@
 #include "base/time.hpp"
 
+#include <date/date.h>
 #include <fmt/chrono.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <ctime>
+#include <sstream>
 
 namespace portcullis {
 
 std::optional<WallTime> parse_time(const std::string& text) {
-  for (const char* format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ"}) {
-    std::tm fields{};
-    const char* end = strptime(text.c_str(), format, &fields);
-    if (end == text.data() + text.size()) {
-      const int day = fields.tm_mday;
-      const WallTime time{std::chrono::seconds(timegm(&fields))};
-      // timegm turns 30 February into a day in March.
-      return fields.tm_mday == day ? std::optional(time) : std::nullopt;
+  for (const char* format : {"%4Y-%m-%dT%H:%M:%SZ", "%4Y-%m-%dT%H:%M:%S%Ez", "%4Y-%m-%d"}) {
+    std::istringstream stream(text);
+    // Ticks this long hold every year, and a fraction of any length is read in full.
+    date::sys_time<std::chrono::duration<long double>> time;
+    if (date::from_stream(stream, format, time) && stream.peek() == EOF) {
+      return std::chrono::floor<std::chrono::seconds>(time);
     }
   }
   return std::nullopt;

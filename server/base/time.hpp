@@ -22,7 +22,7 @@ inline double to_seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-/// Reads "2030-01-01" (midnight UTC) or "2030-01-01T12:00:00Z".
+/// Reads "2030-01-01" (midnight UTC) or an RFC 3339 time, such as "2030-01-01T12:00:00+02:00".
 std::optional<WallTime> parse_time(const std::string& text);
 /// "2030-01-01T12:00:00Z".
 std::string format_time(WallTime time);

@@ -52,7 +52,12 @@ TEST_CASE("times and durations") {
   }
   CHECK(parse_time("1970-01-02") == WallTime(24h));
   CHECK(parse_time(format_time(WallTime(1234567s))) == WallTime(1234567s));
-  CHECK_FALSE(parse_time("2030-02-30"));
+  CHECK(parse_time("1970-01-01T12:00:00+02:00") == WallTime(10h));
+  CHECK(parse_time("1970-01-01T00:00:01.999999999Z") == WallTime(1s));
+  CHECK(parse_time("9999-12-31T23:59:59Z") == WallTime(253402300799s));
+  for (const char* bad : {"2030-02-30", "2030-01-01T12:00:00", "2030-01-01 soon", ""}) {
+    CHECK_FALSE(parse_time(bad));
+  }
 }
 
 TEST_CASE("base64") {

@@ -1,13 +1,14 @@
 #include "sources/registry/destination.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <netdb.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 #include <cstdlib>
-#include <optional>
 #include <vector>
 
 #include "base/handle.hpp"
@@ -17,24 +18,35 @@
 namespace portcullis {
 namespace {
 
-/// IPv6, or IPv4 mapped into it.
-using Address = std::array<unsigned char, 16>;
+namespace ip = boost::asio::ip;
 
-std::optional<Address> parse_address(const std::string& text) {
-  Address address{};
-  const std::string mapped = text.find(':') == std::string::npos ? "::ffff:" + text : text;
-  return inet_pton(AF_INET6, mapped.c_str(), address.data()) == 1 ? std::optional(address)
-                                                                  : std::nullopt;
+bool is_local(const ip::address_v4& address) {
+  static const std::array networks{
+      ip::make_network_v4("0.0.0.0/8"), ip::make_network_v4("127.0.0.0/8"),
+      ip::make_network_v4("169.254.0.0/16"),
+      ip::make_network_v4("100.100.100.200/32"),  // Alibaba Cloud's metadata service
+  };
+  return std::ranges::any_of(networks, [&](const ip::network_v4& network) {
+    return ip::make_network_v4(address, network.prefix_length()).canonical() == network;
+  });
 }
 
-bool is_within(const Address& address, const char* network, unsigned prefix_bits) {
-  const Address prefix = parse_address(network).value_or(Address());
-  for (unsigned bit = 0; bit < prefix_bits; ++bit) {
-    if (((address.at(bit / 8) ^ prefix.at(bit / 8)) & (0x80U >> (bit % 8))) != 0) {
-      return false;
-    }
+bool is_local(const ip::address_v6& address) {
+  static const std::array networks{
+      ip::make_network_v6("::/96"),  // unspecified, loopback and IPv4-compatible
+      ip::make_network_v6("fe80::/10"),
+      ip::make_network_v6("fd00:ec2::/32"),           // AWS's metadata service
+      ip::make_network_v6("fd20:ce::254/128"),        // Google Cloud's
+      ip::make_network_v6("64:ff9b::127.0.0.0/104"),  // through NAT64
+      ip::make_network_v6("64:ff9b::169.254.0.0/112"),
+  };
+  if (address.is_v4_mapped()) {
+    return is_local(ip::make_address_v4(ip::v4_mapped, address));
   }
-  return true;
+  return address.scope_id() != 0 ||
+         std::ranges::any_of(networks, [&](const ip::network_v6& network) {
+           return ip::make_network_v6(address, network.prefix_length()).canonical() == network;
+         });
 }
 
 std::vector<std::string> resolve(std::string host) {
@@ -68,23 +80,9 @@ bool has_proxy() {
 }  // namespace
 
 bool is_local_address(const std::string& address) {
-  constexpr unsigned v4 = 96;
-  static constexpr auto local = std::to_array<std::pair<const char*, unsigned>>({
-      {"0.0.0.0", v4 + 8},
-      {"127.0.0.0", v4 + 8},
-      {"169.254.0.0", v4 + 16},
-      {"100.100.100.200", v4 + 32},  // Alibaba Cloud's metadata service
-      {"::", 96},                    // unspecified, loopback and IPv4-compatible
-      {"fe80::", 10},
-      {"fd00:ec2::", 32},              // AWS's metadata service
-      {"fd20:ce::254", 128},           // Google Cloud's
-      {"64:ff9b::127.0.0.0", v4 + 8},  // through NAT64
-      {"64:ff9b::169.254.0.0", v4 + 16},
-  });
-  const auto parsed = parse_address(address);
-  return !parsed || std::ranges::any_of(local, [&](const auto& network) {
-    return is_within(*parsed, network.first, network.second);
-  });
+  boost::system::error_code error;
+  const ip::address parsed = ip::make_address(address, error);
+  return error || (parsed.is_v4() ? is_local(parsed.to_v4()) : is_local(parsed.to_v6()));
 }
 
 Destination check_destination(const Url& url, std::span<const std::string> allowed_hosts) {
