@@ -6,9 +6,9 @@ find_package(CURL REQUIRED)
 # and 30 MB of Unicode tables.
 find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
 find_package(LibArchive REQUIRED)
-# Boost's runtime packages carry its version in their names, which would tie the .deb to one.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(date CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)

@@ -7,18 +7,18 @@ namespace {
 
 std::string access_review(const User& user, const Access& access) {
   const KindInfo& kind = info(access.object.kind);
-  return json::serialize(json::object{
+  return serialize(JsonValue{
       {"apiVersion", "authorization.k8s.io/v1"},
       {"kind", "SubjectAccessReview"},
-      {"spec", json::object{{"user", user.name},
-                            {"groups", to_array(user.groups)},
-                            {"uid", user.uid},
-                            {"extra", editable(user.extra)},
-                            {"resourceAttributes", json::object{{"verb", access.verb},
-                                                                {"group", kind.group},
-                                                                {"resource", kind.resource},
-                                                                {"namespace", access.object.ns},
-                                                                {"name", access.object.name}}}}}});
+      {"spec", JsonValue{{"user", user.name},
+                         {"groups", user.groups},
+                         {"uid", user.uid},
+                         {"extra", editable(user.extra)},
+                         {"resourceAttributes", JsonValue{{"verb", access.verb},
+                                                          {"group", kind.group},
+                                                          {"resource", kind.resource},
+                                                          {"namespace", access.object.ns},
+                                                          {"name", access.object.name}}}}}});
 }
 
 }  // namespace

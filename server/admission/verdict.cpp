@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <boost/json/monotonic_resource.hpp>
 
 #include "base/json_writer.hpp"
 
@@ -80,8 +79,8 @@ std::string warning_line(const Ruling& ruling) {
   return printable(line, max_warning_bytes);
 }
 
-void add_warnings(json::object& response, const std::vector<const Ruling*>& warnings) {
-  json::array& lines = response["warnings"].emplace_array();
+void add_warnings(JsonValue& response, const std::vector<const Ruling*>& warnings) {
+  JsonValue& lines = response["warnings"];
   std::size_t bytes = 0;
   for (const Ruling* warning : warnings) {
     const std::string line = warning_line(*warning);
@@ -94,7 +93,7 @@ void add_warnings(json::object& response, const std::vector<const Ruling*>& warn
   }
 }
 
-void add_status(json::object& response, const std::vector<const Ruling*>& denials) {
+void add_status(JsonValue& response, const std::vector<const Ruling*>& denials) {
   // Clients that retry when a binding's role is not there yet look for the API server's own code.
   const bool missing = std::ranges::all_of(
       denials, [](const Ruling* denial) { return denial->finding.api_server_status == not_found; });
@@ -104,8 +103,8 @@ void add_status(json::object& response, const std::vector<const Ruling*>& denial
 }
 
 /// One for each policy: its gravest finding.
-void add_annotations(json::object& response, const Verdict& verdict) {
-  json::object& annotations = response["auditAnnotations"].emplace_object();
+void add_annotations(JsonValue& response, const Verdict& verdict) {
+  JsonValue& annotations = response["auditAnnotations"];
   for (const Action action : {Action::Deny, Action::Warn, Action::Audit, Action::Exempt}) {
     for (const Ruling& ruling : verdict.rulings) {
       if (ruling.action != action || annotations.contains(ruling.policy->definition.name)) {
@@ -144,12 +143,10 @@ std::string to_text(const Fix& fix, std::string_view indent) {
 }
 
 std::string render_response(Json request, const Verdict& verdict) {
-  std::array<unsigned char, 4096> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  json::monotonic_resource memory(buffer.data(), buffer.size());
-  json::object review(3, &memory);
+  JsonValue review;
   review["apiVersion"] = request["apiVersion"].text();
   review["kind"] = "AdmissionReview";
-  json::object& response = review["response"].emplace_object();
+  JsonValue& response = review["response"];
   response["uid"] = request["request"]["uid"].text();
   const auto denials = with_action(verdict, Action::Deny);
   response["allowed"] = denials.empty();
@@ -162,7 +159,7 @@ std::string render_response(Json request, const Verdict& verdict) {
   if (!verdict.rulings.empty()) {
     add_annotations(response, verdict);
   }
-  return json::serialize(review);
+  return serialize(review);
 }
 
 }  // namespace portcullis

@@ -1,20 +1,23 @@
 #include "base/json_writer.hpp"
 
-#include <boost/json/parse.hpp>
-
+#include "base/error.hpp"
 #include "base/json_document.hpp"
 
 namespace portcullis {
 
-json::value editable(Json parsed) {
-  json::parse_options options;
-  options.max_depth = max_nesting;
-  return json::parse(parsed.serialize(), {}, options);
+std::string serialize(const JsonValue& value) {
+  constexpr int one_line = -1;
+  return value.dump(one_line, ' ', true, JsonValue::error_handler_t::replace);
 }
 
-json::array to_array(Names names) {
-  json::array items(names.begin(), names.end());
-  return items;
+JsonValue editable(Json parsed) {
+  // Copying and writing recurse, so depth must be bounded.
+  return JsonValue::parse(parsed.serialize(), [](int depth, auto /*event*/, JsonValue& /*value*/) {
+    if (static_cast<std::size_t>(depth) > max_nesting) {
+      throw TooLarge("the document is nested too deeply");
+    }
+    return true;
+  });
 }
 
 }  // namespace portcullis

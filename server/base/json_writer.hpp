@@ -1,20 +1,19 @@
 #pragma once
 
-#include <boost/json/array.hpp>
-#include <boost/json/object.hpp>
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
+#include <nlohmann/json.hpp>
+#include <string>
 
 #include "portcullis/json.hpp"
-#include "portcullis/rule.hpp"
 
 namespace portcullis {
 
-namespace json = boost::json;
+/// A document to build and write. Members keep the order in which they were added.
+using JsonValue = nlohmann::ordered_json;
 
-/// A parsed value as one that can be changed and written.
-json::value editable(Json parsed);
+/// On one line, and in ASCII, so that no user's text can steer a terminal.
+std::string serialize(const JsonValue& value);
 
-json::array to_array(Names names);
+/// A parsed value as one that can be changed and written. Throws TooLarge past `max_nesting`.
+JsonValue editable(Json parsed);
 
 }  // namespace portcullis

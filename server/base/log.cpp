@@ -5,7 +5,6 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
-#include <boost/json/monotonic_resource.hpp>
 
 #include "base/json_writer.hpp"
 #include "base/time.hpp"
@@ -44,16 +43,14 @@ void write(Level level, std::string_view event, std::initializer_list<Field> fie
   if (!logger) {
     return;
   }
-  std::array<unsigned char, 2048> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  json::monotonic_resource memory(buffer.data(), buffer.size());
-  json::object line(3 + fields.size(), &memory);
+  JsonValue line;
   line["time"] = format_time(wall_now());
   line["level"] = level_names.at(static_cast<std::size_t>(level));
   line["event"] = event;
   for (const auto& [key, value] : fields) {
     line[key] = printable(value, longest_field);
   }
-  logger->info(std::string_view(json::serialize(line)));
+  logger->info(std::string_view(serialize(line)));
 }
 
 std::size_t dropped_lines() { return writer ? writer->overrun_counter() : 0; }

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/json_document.hpp"
 #include "base/json_writer.hpp"
+#include "portcullis/rule.hpp"
 #include "portcullis/string_map.hpp"
 
 namespace portcullis::yaml {
@@ -26,7 +27,7 @@ constexpr auto true_words = std::to_array<std::string_view>(
 constexpr auto false_words = std::to_array<std::string_view>(
     {"n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"});
 
-std::optional<json::value> to_number(std::string text) {
+std::optional<JsonValue> to_number(std::string text) {
   if (text.find_first_of("+-.0123456789") != 0) {
     return std::nullopt;
   }
@@ -35,12 +36,12 @@ std::optional<json::value> to_number(std::string text) {
   char* stop = nullptr;
   errno = 0;
   if (const std::int64_t whole = std::strtoll(text.c_str(), &stop, 0); stop == end && errno == 0) {
-    return json::value(whole);
+    return JsonValue(whole);
   }
   if (text.find_first_not_of("+-.0123456789eE") == std::string::npos) {
     errno = 0;
     if (const double real = std::strtod(text.c_str(), &stop); stop == end && errno == 0) {
-      return json::value(real);
+      return JsonValue(real);
     }
   }
   return std::nullopt;
@@ -294,7 +295,7 @@ class Parser {
   std::size_t alias_bytes_ = 0;
 };
 
-json::value to_value(const Node& node) {
+JsonValue to_value(const Node& node) {
   switch (node.type) {
     case Type::Null:
       return nullptr;
@@ -303,9 +304,9 @@ json::value to_value(const Node& node) {
     case Type::Number:
       return to_number(node.text).value_or(nullptr);
     case Type::String:
-      return json::string(node.text);
+      return node.text;
     case Type::Sequence: {
-      json::array items;
+      JsonValue::array_t items;
       items.reserve(node.children.size());
       for (const Node& child : node.children) {
         items.push_back(to_value(child));
@@ -315,9 +316,11 @@ json::value to_value(const Node& node) {
     case Type::Mapping:
       break;
   }
-  json::object members(node.children.size());
+  // Keys are distinct already, so none needs to be looked for.
+  JsonValue::object_t members;
+  members.reserve(node.children.size());
   for (const Node& child : node.children) {
-    members.emplace(child.key, to_value(child));
+    members.emplace_back(child.key, to_value(child));
   }
   return members;
 }
@@ -353,6 +356,6 @@ void parse(std::string_view text, std::string_view file,
   }
 }
 
-std::string to_json(const Node& node) { return json::serialize(to_value(node)); }
+std::string to_json(const Node& node) { return serialize(to_value(node)); }
 
 }  // namespace portcullis::yaml

@@ -107,7 +107,7 @@ class Explanation {
     if (!is_short(chain)) {
       return {fmt::format("It holds {} by now", describe(wanted))};
     }
-    return repair(chain);
+    return portcullis::repair(chain);
   }
 
   const Snapshot& snapshot_;

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
+
 #include "admission/decode.hpp"
-#include "base/crypto.hpp"
 #include "base/json_writer.hpp"
 #include "cli/commands.hpp"
 
@@ -32,22 +34,15 @@ Manifest read_one(const std::string& path, const CommonOptions& common) {
   return found.front();
 }
 
-std::string random_uuid() {
-  const std::string hex = random_hex(16);
-  return fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(13, 3),
-                     hex.substr(17, 3), hex.substr(20));
-}
-
-json::value as_sent(const Manifest& manifest, std::string_view ns) {
-  json::value object = editable(manifest.json);
-  if (json::value* metadata = object.as_object().if_contains("metadata");
-      metadata != nullptr && metadata->is_object() && !ns.empty()) {
-    metadata->as_object()["namespace"] = ns;
+JsonValue as_sent(const Manifest& manifest, std::string_view ns) {
+  JsonValue object = editable(manifest.json);
+  if (manifest.json["metadata"].type() == Json::Type::Object && !ns.empty()) {
+    object["metadata"]["namespace"] = ns;
   }
   return object;
 }
 
-json::value old_version(const std::string& path, const CommonOptions& common, ObjectRef target) {
+JsonValue old_version(const std::string& path, const CommonOptions& common, ObjectRef target) {
   if (path.empty()) {
     return nullptr;
   }
@@ -79,24 +74,22 @@ int review(const CommonOptions& common, const std::string& file, const std::stri
   const NamedUser named(
       as_administrator ? "kubernetes-admin" : requester.user,
       as_administrator ? std::vector<std::string>{"system:masters"} : requester.groups);
-  const json::object request{
-      {"uid", random_uuid()},
-      {"kind", json::object{{"group", group},
-                            {"version", version},
-                            {"kind", is_other ? std::string_view(manifest.type) : known.name}}},
-      {"resource",
-       json::object{{"group", group}, {"version", version}, {"resource", known.resource}}},
+  const JsonValue request{
+      {"uid", to_string(boost::uuids::random_generator()())},
+      {"kind", JsonValue{{"group", group},
+                         {"version", version},
+                         {"kind", is_other ? std::string_view(manifest.type) : known.name}}},
+      {"resource", JsonValue{{"group", group}, {"version", version}, {"resource", known.resource}}},
       {"namespace", target.ns},
       {"name", target.name},
       {"operation", to_string(old_file.empty() ? Operation::Create : Operation::Update)},
-      {"userInfo",
-       json::object{{"username", named.user().name}, {"groups", to_array(named.user().groups)}}},
+      {"userInfo", JsonValue{{"username", named.user().name}, {"groups", named.user().groups}}},
       {"object", as_sent(manifest, target.ns)},
       {"oldObject", old_version(old_file, common, target)},
       {"dryRun", false}};
-  print(json::serialize(json::object{{"apiVersion", "admission.k8s.io/v1"},
-                                     {"kind", "AdmissionReview"},
-                                     {"request", request}}) +
+  print(serialize(JsonValue{{"apiVersion", "admission.k8s.io/v1"},
+                            {"kind", "AdmissionReview"},
+                            {"request", request}}) +
         "\n");
   return nothing_denied;
 }

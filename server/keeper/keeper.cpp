@@ -22,10 +22,10 @@ JsonDocument get(ApiClient& client, const std::string& path) {
 }
 
 void patch(ApiClient& client, const std::string& path, const std::string& query, std::string type,
-           const json::object& body) {
+           const JsonValue& body) {
   const ApiReply reply = client.call({.method = "PATCH",
                                       .path = path + "?fieldManager=portcullis-keeper" + query,
-                                      .body = json::serialize(body),
+                                      .body = serialize(body),
                                       .content_type = std::move(type)});
   if (reply.status != http_status::ok && reply.status != http_status::created) {
     throw NetworkError(fmt::format("writing {}: {}", path, reply.problem()));
@@ -49,7 +49,7 @@ class Registration {
   }
 
   void update(ApiClient& client, const Trust& wanted) const {
-    json::array changes;
+    JsonValue changes;
     for (const Json webhook : document_.root()["webhooks"].items()) {
       const Json service = webhook.at("clientConfig.service");
       const std::string path = endpoint_ + wanted.token;
@@ -58,16 +58,16 @@ class Registration {
                        (!sets_bundle || trust_of(webhook).ca_bundle == wanted.ca_bundle))) {
         continue;
       }
-      json::object config{{"service", json::object{{"path", path}}}};
+      JsonValue config{{"service", JsonValue{{"path", path}}}};
       if (sets_bundle) {
         config["caBundle"] = base64_encode(wanted.ca_bundle);
       }
-      changes.push_back(json::object{{"name", webhook["name"].text()}, {"clientConfig", config}});
+      changes.push_back(JsonValue{{"name", webhook["name"].text()}, {"clientConfig", config}});
     }
     if (!changes.empty()) {
       const std::string_view version = document_.root().at("metadata.resourceVersion").text();
       patch(client, path_, "", "application/strategic-merge-patch+json",
-            {{"metadata", json::object{{"resourceVersion", version}}}, {"webhooks", changes}});
+            {{"metadata", JsonValue{{"resourceVersion", version}}}, {"webhooks", changes}});
     }
   }
 
@@ -83,9 +83,9 @@ class Registration {
   JsonDocument document_;
 };
 
-json::object secret_object(ApiClient& client, const KeeperOptions& options, Json old,
-                           const SecretData& data) {
-  json::object metadata{{"name", options.secret}, {"namespace", options.ns}};
+JsonValue secret_object(ApiClient& client, const KeeperOptions& options, Json old,
+                        const SecretData& data) {
+  JsonValue metadata{{"name", options.secret}, {"namespace", options.ns}};
   if (old) {
     metadata["resourceVersion"] = old.at("metadata.resourceVersion").text();
   }
@@ -96,13 +96,13 @@ json::object secret_object(ApiClient& client, const KeeperOptions& options, Json
     if (!owner.root()) {
       throw NetworkError(fmt::format("the Deployment {} is gone", options.owner));
     }
-    metadata["ownerReferences"].emplace_array().push_back(
-        json::object{{"apiVersion", "apps/v1"},
-                     {"kind", "Deployment"},
-                     {"name", options.owner},
-                     {"uid", owner.root().at("metadata.uid").text()}});
+    metadata["ownerReferences"].push_back(
+        JsonValue{{"apiVersion", "apps/v1"},
+                  {"kind", "Deployment"},
+                  {"name", options.owner},
+                  {"uid", owner.root().at("metadata.uid").text()}});
   }
-  json::object encoded;
+  JsonValue encoded = JsonValue::object();
   for (const auto& [key, value] : data) {
     encoded[key] = base64_encode(value);
   }

@@ -25,21 +25,17 @@ std::string to_uri(std::string_view path) {
   return uri;
 }
 
-json::object text_object(std::string_view text) { return {{"text", text}}; }
+JsonValue text_object(std::string_view text) { return {{"text", text}}; }
 
-json::array only(json::object item) {
-  json::array items;
-  items.push_back(std::move(item));
-  return items;
-}
+JsonValue only(JsonValue item) { return JsonValue::array({std::move(item)}); }
 
-json::object sarif_result(const ReportEntry& entry) {
-  json::object location{{"logicalLocations", only({{"fullyQualifiedName", describe(entry.object())},
-                                                   {"kind", "resource"}})}};
+JsonValue sarif_result(const ReportEntry& entry) {
+  JsonValue location{{"logicalLocations", only({{"fullyQualifiedName", describe(entry.object())},
+                                                {"kind", "resource"}})}};
   if (entry.file) {
     location["physicalLocation"] = {
-        {"artifactLocation", json::object{{"uri", to_uri(entry.file->name())}}},
-        {"region", json::object{{"startLine", entry.lines.first}, {"endLine", entry.lines.last}}}};
+        {"artifactLocation", JsonValue{{"uri", to_uri(entry.file->name())}}},
+        {"region", JsonValue{{"startLine", entry.lines.first}, {"endLine", entry.lines.last}}}};
   }
   return {{"ruleId", entry.ruling.policy->definition.name},
           {"ruleIndex", entry.ruling.policy->index},
@@ -48,32 +44,32 @@ json::object sarif_result(const ReportEntry& entry) {
           {"locations", only(std::move(location))}};
 }
 
-json::object policy_report(std::string_view ns, std::size_t number,
-                           std::span<const ReportEntry* const> entries) {
+JsonValue policy_report(std::string_view ns, std::size_t number,
+                        std::span<const ReportEntry* const> entries) {
   constexpr std::size_t longest_message = 1024;
-  json::array results;
+  JsonValue results = JsonValue::array();
   for (const ReportEntry* entry : entries) {
     const KindInfo& kind = info(entry->kind);
-    json::object resource{{"apiVersion", fmt::format("{}/{}", kind.group, kind.version)},
-                          {"kind", kind.name},
-                          {"name", entry->name}};
+    JsonValue resource{{"apiVersion", fmt::format("{}/{}", kind.group, kind.version)},
+                       {"kind", kind.name},
+                       {"name", entry->name}};
     if (!ns.empty()) {
       resource["namespace"] = ns;
     }
     const Finding& finding = entry->ruling.finding;
-    json::object properties{{"field", finding.field}};
+    JsonValue properties{{"field", finding.field}};
     if (const std::string fix = entry->fix(); fix.size() <= longest_message) {
       properties["fix"] = fix;
     }
-    results.push_back(json::object{{"source", "portcullis"},
-                                   {"policy", entry->ruling.policy->definition.name},
-                                   {"result", entry->denies() ? "fail" : "warn"},
-                                   {"message", printable(finding.message, longest_message)},
-                                   {"resources", only(std::move(resource))},
-                                   {"properties", std::move(properties)}});
+    results.push_back(JsonValue{{"source", "portcullis"},
+                                {"policy", entry->ruling.policy->definition.name},
+                                {"result", entry->denies() ? "fail" : "warn"},
+                                {"message", printable(finding.message, longest_message)},
+                                {"resources", only(std::move(resource))},
+                                {"properties", std::move(properties)}});
   }
-  json::object metadata{{"name", number == 1 ? "portcullis" : fmt::format("portcullis-{}", number)},
-                        {"labels", json::object{{"app.kubernetes.io/managed-by", "portcullis"}}}};
+  JsonValue metadata{{"name", number == 1 ? "portcullis" : fmt::format("portcullis-{}", number)},
+                     {"labels", JsonValue{{"app.kubernetes.io/managed-by", "portcullis"}}}};
   if (!ns.empty()) {
     metadata["namespace"] = ns;
   }
@@ -81,26 +77,25 @@ json::object policy_report(std::string_view ns, std::size_t number,
   return {{"apiVersion", "wgpolicyk8s.io/v1alpha2"},
           {"kind", ns.empty() ? "ClusterPolicyReport" : "PolicyReport"},
           {"metadata", std::move(metadata)},
-          {"summary", json::object{{"pass", 0},
-                                   {"fail", failures},
-                                   {"warn", std::ssize(entries) - failures},
-                                   {"error", 0},
-                                   {"skip", 0}}},
+          {"summary", JsonValue{{"pass", 0},
+                                {"fail", failures},
+                                {"warn", std::ssize(entries) - failures},
+                                {"error", 0},
+                                {"skip", 0}}},
           {"results", std::move(results)}};
 }
 
 }  // namespace
 
 std::string report_as_json(const Report& report) {
-  json::object document{{"findings", json::array()}, {"notRun", json::array()}};
+  JsonValue document{{"findings", JsonValue::array()}, {"notRun", JsonValue::array()}};
   for (const ReportEntry& entry : report.entries) {
-    document["findings"].as_array().push_back(json::object{
+    document["findings"].push_back(JsonValue{
         {"policy", entry.ruling.policy->definition.name},
         {"action", entry.denies() ? "deny" : "warn"},
         {"severity", entry.ruling.finding.severity == Severity::Deny ? "deny" : "warn"},
         {"object",
-         json::object{
-             {"kind", info(entry.kind).name}, {"namespace", entry.ns}, {"name", entry.name}}},
+         JsonValue{{"kind", info(entry.kind).name}, {"namespace", entry.ns}, {"name", entry.name}}},
         {"field", entry.ruling.finding.field},
         {"message", entry.ruling.finding.message},
         {"fix", entry.fix()},
@@ -108,41 +103,40 @@ std::string report_as_json(const Report& report) {
         {"line", entry.lines.first}});
   }
   for (const Report::NotRun& each : report.not_run) {
-    document["notRun"].as_array().push_back(
-        json::object{{"policy", each.policy->name}, {"needs", each.needs}});
+    document["notRun"].push_back(JsonValue{{"policy", each.policy->name}, {"needs", each.needs}});
   }
-  document["unused"] = json::array(report.unused.begin(), report.unused.end());
+  document["unused"] = report.unused;
   document["summary"] = {
       {"checked", report.judged}, {"passedOver", report.passed_over}, {"exempt", report.exempted}};
-  return json::serialize(document) + "\n";
+  return serialize(document) + "\n";
 }
 
 std::string report_as_sarif(const Report& report, const Engine& engine) {
-  json::array rules;
+  JsonValue rules = JsonValue::array();
   for (const ActivePolicy& policy : engine.policies()) {
-    rules.push_back(json::object{{"id", policy.definition.name},
-                                 {"shortDescription", text_object(policy.definition.summary)}});
+    rules.push_back(JsonValue{{"id", policy.definition.name},
+                              {"shortDescription", text_object(policy.definition.summary)}});
   }
-  json::array results;
+  JsonValue results = JsonValue::array();
   std::ranges::transform(report.entries, std::back_inserter(results), sarif_result);
-  json::array notices;
+  JsonValue notices = JsonValue::array();
   const auto notice = [&](const std::string& text) {
-    notices.push_back(json::object{{"level", "warning"}, {"message", text_object(text)}});
+    notices.push_back(JsonValue{{"level", "warning"}, {"message", text_object(text)}});
   };
   for (const Report::NotRun& each : report.not_run) {
     notice(fmt::format("{} was not run: it needs {}", each.policy->name, each.needs));
   }
   std::ranges::for_each(report.unused, notice);
 
-  json::object run;
-  run["tool"].emplace_object()["driver"] = {
+  JsonValue run;
+  run["tool"]["driver"] = {
       {"name", "portcullis"}, {"version", PORTCULLIS_VERSION}, {"rules", std::move(rules)}};
   run["invocations"] =
       only({{"executionSuccessful", true}, {"toolConfigurationNotifications", std::move(notices)}});
   run["results"] = std::move(results);
-  return json::serialize(json::object{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-                                      {"version", "2.1.0"},
-                                      {"runs", only(std::move(run))}}) +
+  return serialize(JsonValue{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                             {"version", "2.1.0"},
+                             {"runs", only(std::move(run))}}) +
          "\n";
 }
 
@@ -154,7 +148,7 @@ std::string report_as_policy_reports(const Report& report) {
   for (const ReportEntry& entry : report.entries) {
     by_namespace[entry.ns].push_back(&entry);
   }
-  json::array items;
+  JsonValue items = JsonValue::array();
   for (const auto& [ns, entries] : by_namespace) {
     std::span<const ReportEntry* const> left = entries;
     for (std::size_t number = 1; number == 1 || !left.empty(); ++number) {
@@ -163,8 +157,7 @@ std::string report_as_policy_reports(const Report& report) {
       left = left.subspan(count);
     }
   }
-  return json::serialize(
-             json::object{{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}}) +
+  return serialize(JsonValue{{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}}) +
          "\n";
 }
 

@@ -62,24 +62,24 @@ std::vector<std::string_view> unmet_needs(const ActivePolicy& policy, EnumSet<Ne
 }
 
 std::string policies_as_json(const Engine& engine, EnumSet<Need> met) {
-  json::array policies;
+  JsonValue policies = JsonValue::array();
   for (const ActivePolicy& policy : engine.policies()) {
-    json::object preconditions;
+    JsonValue preconditions = JsonValue::object();
     for (const NeedText& each : needs) {
       if (policy.definition.needs.has(each.need)) {
         preconditions[each.name] = met.has(each.need);
       }
     }
-    policies.push_back(json::object{{"name", policy.definition.name},
-                                    {"mode", to_string(policy.mode)},
-                                    {"status", status(policy, met)},
-                                    {"preconditions", preconditions},
-                                    {"kinds", to_array(kind_names(policy.definition))},
-                                    {"operations", to_array(operation_names(policy.definition))},
-                                    {"exemptions", policy.exemptions.size()},
-                                    {"summary", policy.definition.summary}});
+    policies.push_back(JsonValue{{"name", policy.definition.name},
+                                 {"mode", to_string(policy.mode)},
+                                 {"status", status(policy, met)},
+                                 {"preconditions", preconditions},
+                                 {"kinds", kind_names(policy.definition)},
+                                 {"operations", operation_names(policy.definition)},
+                                 {"exemptions", policy.exemptions.size()},
+                                 {"summary", policy.definition.summary}});
   }
-  return json::serialize(json::object{{"policies", policies}}) + "\n";
+  return serialize(JsonValue{{"policies", policies}}) + "\n";
 }
 
 std::string policies_as_table(const Engine& engine, EnumSet<Need> met) {

@@ -5,11 +5,11 @@
 namespace portcullis {
 
 Response error_response(int status, std::string_view message) {
-  return {status, json::serialize(json::object{{"apiVersion", "v1"},
-                                               {"kind", "Status"},
-                                               {"status", "Failure"},
-                                               {"code", status},
-                                               {"message", message}}) +
+  return {status, serialize(JsonValue{{"apiVersion", "v1"},
+                                      {"kind", "Status"},
+                                      {"status", "Failure"},
+                                      {"code", status},
+                                      {"message", message}}) +
                       "\n"};
 }
 

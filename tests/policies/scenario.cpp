@@ -47,15 +47,15 @@ std::string review_of(const Scenario& scenario) {
   const NamedUser named(scenario.user.empty() ? "admin" : scenario.user,
                         std::vector<std::string>(scenario.user.empty() ? 1 : 0, "system:masters"));
   const std::string_view change = object.root() ? "UPDATE" : "DELETE";
-  const json::object request{{"uid", "1"},
-                             {"kind", json::object{{"group", kind.group}, {"kind", kind.name}}},
-                             {"operation", old.root() ? change : "CREATE"},
-                             {"dryRun", scenario.dry_run},
-                             {"userInfo", json::object{{"username", named.user().name},
-                                                       {"groups", to_array(named.user().groups)}}},
-                             {"object", editable(object.root())},
-                             {"oldObject", editable(old.root())}};
-  return json::serialize(json::object{
+  const JsonValue request{
+      {"uid", "1"},
+      {"kind", JsonValue{{"group", kind.group}, {"kind", kind.name}}},
+      {"operation", old.root() ? change : "CREATE"},
+      {"dryRun", scenario.dry_run},
+      {"userInfo", JsonValue{{"username", named.user().name}, {"groups", named.user().groups}}},
+      {"object", editable(object.root())},
+      {"oldObject", editable(old.root())}};
+  return serialize(JsonValue{
       {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"request", request}});
 }
 

@@ -50,11 +50,11 @@ void unpack_permissions(const Manifest& csv, Kind role_kind, const Visit& visit)
 
     Manifest binding = role;
     binding.kind = namespaced ? Kind::RoleBinding : Kind::ClusterRoleBinding;
-    binding.owner = std::make_shared<const JsonDocument>(json::serialize(json::object{
-        {"roleRef", json::object{{"kind", info(role_kind).name}, {"name", role.fallback_name}}},
+    binding.owner = std::make_shared<const JsonDocument>(serialize(JsonValue{
+        {"roleRef", JsonValue{{"kind", info(role_kind).name}, {"name", role.fallback_name}}},
         {"subjects",
-         json::array{json::value(json::object{
-             {"kind", "ServiceAccount"}, {"name", account}, {"namespace", role.fallback_ns}})}}}));
+         JsonValue::array({JsonValue{
+             {"kind", "ServiceAccount"}, {"name", account}, {"namespace", role.fallback_ns}}})}}));
     binding.json = binding.owner->root();
     deliver(binding, visit);
   }

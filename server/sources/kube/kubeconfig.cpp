@@ -89,14 +89,14 @@ ExecPlugin read_exec(const Entry& user, const ApiAccess& access) {
     plugin.environment.push_back(
         fmt::format("{}={}", variable["name"].text(), variable["value"].text()));
   }
-  json::object spec{{"interactive", false}};
+  JsonValue spec{{"interactive", false}};
   if (exec["provideClusterInfo"].is_true()) {
     spec["cluster"] = {{"server", access.server},
                        {"certificate-authority-data", base64_encode(access.tls.ca)}};
   }
   plugin.environment.push_back(
       "KUBERNETES_EXEC_INFO=" +
-      json::serialize(json::object{
+      serialize(JsonValue{
           {"apiVersion", exec["apiVersion"].text()}, {"kind", "ExecCredential"}, {"spec", spec}}));
   return plugin;
 }
