@@ -5,7 +5,8 @@
 
 #include <set>
 
-#include "cli/commands.hpp"
+#include "command_line/output.hpp"
+#include "commands.hpp"
 
 namespace portcullis::cli {
 namespace {
@@ -30,8 +31,6 @@ void note_idle_exemptions(const Engine& engine, const std::set<const Exemption*>
     }
   }
 }
-
-}  // namespace
 
 int audit(const CommonOptions& common, const std::string& format) {
   show_progress("Reading the cluster");
@@ -73,6 +72,28 @@ int audit(const CommonOptions& common, const std::string& format) {
   report.unused = judge.unused_settings();
   note_idle_exemptions(judge.engine, used, report);
   return finish(report, judge.engine, format);
+}
+
+class AuditCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add_format(format_, {"text", "json", "sarif", "policyreport"});
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override { return audit(common, format_); }
+
+ private:
+  std::string format_;
+};
+
+}  // namespace
+
+CommandDefinition audit_command() {
+  return {.name = "audit",
+          .summary = "Judge everything that is in a cluster",
+          .example = "portcullis audit --kubeconfig ~/.kube/config",
+          .command = std::make_unique<AuditCommand>()};
 }
 
 }  // namespace portcullis::cli

@@ -3,7 +3,8 @@
 #include <map>
 
 #include "admission/decode.hpp"
-#include "cli/commands.hpp"
+#include "command_line/output.hpp"
+#include "commands.hpp"
 #include "sources/files/file_cluster.hpp"
 
 namespace portcullis::cli {
@@ -108,13 +109,39 @@ class Check {
   Report report_;
 };
 
-}  // namespace
-
 int check(const CommonOptions& common, const std::vector<std::string>& paths,
           const Requester& requester, const std::string& format) {
   Check run(common, requester);
   read_manifests(paths, common.default_ns(), [&](const Manifest& manifest) { run.add(manifest); });
   return run.run(paths, format);
+}
+
+class CheckCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("PATH", paths_, "Files, folders, or - for standard input").required();
+    flags.add_requester(requester_, "Ask whether this user could install them");
+    flags.add_format(format_, {"text", "json", "sarif"});
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override {
+    return check(common, paths_, requester_, format_);
+  }
+
+ private:
+  std::vector<std::string> paths_;
+  Requester requester_;
+  std::string format_;
+};
+
+}  // namespace
+
+CommandDefinition check_command() {
+  return {.name = "check",
+          .summary = "Judge manifests before they reach a cluster",
+          .example = "helm template ./chart | portcullis check --platform kubernetes -",
+          .command = std::make_unique<CheckCommand>()};
 }
 
 }  // namespace portcullis::cli

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cli/commands.hpp"
+#include "commands.hpp"
 #include "rbac/grants.hpp"
 #include "sources/logs/api_errors.hpp"
 
@@ -115,8 +115,6 @@ class Explanation {
   ClusterPlatform platform_;
 };
 
-}  // namespace
-
 int explain(const CommonOptions& common, const std::vector<std::string>& logs) {
   const Setup setup(common, Setup::Reach::OnlyIfAsked);
   Gaps gaps;
@@ -133,6 +131,28 @@ int explain(const CommonOptions& common, const std::vector<std::string>& logs) {
           explanation.of(who.first, who.second, gap));
   }
   return nothing_denied;
+}
+
+class ExplainCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("LOG", logs_, "Files, or - for standard input (the default)");
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override { return explain(common, logs_); }
+
+ private:
+  std::vector<std::string> logs_{"-"};
+};
+
+}  // namespace
+
+CommandDefinition explain_command() {
+  return {.name = "explain",
+          .summary = "Turn forbidden errors in logs into the rules to add",
+          .example = "kubectl logs deploy/my-operator | portcullis explain",
+          .command = std::make_unique<ExplainCommand>()};
 }
 
 }  // namespace portcullis::cli

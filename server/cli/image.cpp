@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "commands.hpp"
 
 namespace portcullis::cli {
+namespace {
 
 int image(const CommonOptions& common, ImageQuery query) {
   Reference::parse(query.image);
@@ -30,6 +31,37 @@ int image(const CommonOptions& common, ImageQuery query) {
     print(fmt::format("  {}\n", printable(label)));
   }
   return nothing_denied;
+}
+
+class ImageCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("REFERENCE", reference_, "A release image").required();
+    flags.add("--cpo", is_operator_image_, "It is the control plane operator's image itself");
+    flags.add("--pull-secret", pull_secret_, "A Secret in the cluster or in --state")
+        .takes("[NAMESPACE/]NAME");
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override {
+    return image(common, {reference_, !is_operator_image_, "", pull_secret_});
+  }
+
+ private:
+  std::string reference_;
+  bool is_operator_image_ = false;
+  std::string pull_secret_;
+};
+
+}  // namespace
+
+CommandDefinition image_command() {
+  return {.name = "image",
+          .summary = "Show how a release resolves to its control plane operator's labels",
+          .example =
+              "portcullis image registry.example.com/ocp/release:5.1.0 --state secret.yaml "
+              "--pull-secret clusters/pull",
+          .command = std::make_unique<ImageCommand>()};
 }
 
 }  // namespace portcullis::cli

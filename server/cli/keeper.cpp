@@ -1,8 +1,11 @@
+#include "keeper/keeper.hpp"
+
 #include "base/log.hpp"
 #include "base/process.hpp"
-#include "cli/commands.hpp"
+#include "commands.hpp"
 
 namespace portcullis::cli {
+namespace {
 
 int keeper(const CommonOptions& common, const KeeperOptions& options, Clock::duration interval) {
   const Signals signals;
@@ -19,6 +22,48 @@ int keeper(const CommonOptions& common, const KeeperOptions& options, Clock::dur
     }
   } while (signals.wait_for(interval) == 0);
   return nothing_denied;
+}
+
+class KeeperCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    RotationOptions& rotation = options_.rotation;
+    flags.add("-n,--namespace", options_.ns, "The Secret's namespace").required();
+    flags.add("--secret", options_.secret, "The Secret to keep").required();
+    flags.add("--owner", options_.owner, "The Deployment whose removal deletes the Secret");
+    flags
+        .add("--registration", options_.validating_registration,
+             "The ValidatingWebhookConfiguration")
+        .required();
+    flags.add("--preflight-registration", options_.preflight_registration,
+              "The MutatingWebhookConfiguration");
+    flags.add("--dns-name", rotation.dns_name,
+              "Issue a certificate for this name (default: only the token)");
+    flags.add("--no-token", rotation.without_token, "Keep only the certificate");
+    flags.add("--token-generation", rotation.token_generation, "Change this to replace the token");
+    flags.add("--lifetime", rotation.lifetime, "Of each certificate (default: 8760h)");
+    flags.add("--settle", rotation.settle,
+              "Time for each step to reach every replica (default: 5m)");
+    flags.add("--interval", interval_, "Time between looks (default: 5s)");
+    flags.add_kubeconfig();
+  }
+
+  int run(const CommonOptions& common) override { return keeper(common, options_, interval_); }
+
+ private:
+  KeeperOptions options_;
+  Clock::duration interval_ = std::chrono::seconds(5);
+};
+
+}  // namespace
+
+CommandDefinition keeper_command() {
+  return {.name = "keeper",
+          .summary = "Issue and renew the webhook's certificate and path token (run by the chart)",
+          .example =
+              "portcullis keeper -n portcullis --secret portcullis --registration portcullis "
+              "--dns-name portcullis.portcullis.svc",
+          .command = std::make_unique<KeeperCommand>()};
 }
 
 }  // namespace portcullis::cli

@@ -1,8 +1,9 @@
 #include "base/error.hpp"
-#include "cli/commands.hpp"
+#include "commands.hpp"
 #include "report/policy_status.hpp"
 
 namespace portcullis::cli {
+namespace {
 
 int list_policies(const CommonOptions& common, const std::string& name) {
   Setup setup(common, Setup::Reach::OnlyIfAsked);
@@ -22,6 +23,28 @@ int list_policies(const CommonOptions& common, const std::string& name) {
     names.push_back(policy.definition.name);
   }
   throw InputError(unknown_word("policy", name, names));
+}
+
+class PoliciesCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("NAME", name_, "Show this one in full");
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override { return list_policies(common, name_); }
+
+ private:
+  std::string name_;
+};
+
+}  // namespace
+
+CommandDefinition policies_command() {
+  return {.name = "policies",
+          .summary = "List the policies, their modes and preconditions",
+          .example = "portcullis policies platform-rules",
+          .command = std::make_unique<PoliciesCommand>()};
 }
 
 }  // namespace portcullis::cli

@@ -5,7 +5,8 @@
 
 #include "admission/decode.hpp"
 #include "base/json_writer.hpp"
-#include "cli/commands.hpp"
+#include "commands.hpp"
+#include "sources/files/manifests.hpp"
 
 namespace portcullis::cli {
 namespace {
@@ -54,8 +55,6 @@ JsonValue old_version(const std::string& path, const CommonOptions& common, Obje
   return as_sent(old, target.ns);
 }
 
-}  // namespace
-
 int review(const CommonOptions& common, const std::string& file, const std::string& old_file,
            const Requester& requester) {
   const Manifest manifest = read_one(file, common);
@@ -92,6 +91,34 @@ int review(const CommonOptions& common, const std::string& file, const std::stri
                             {"request", request}}) +
         "\n");
   return nothing_denied;
+}
+
+class ReviewCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("FILE", file_, "The manifest, or - for standard input").required();
+    flags.add("--old", old_file_, "The object as it was, which makes this an UPDATE").takes("FILE");
+    flags.add_requester(requester_, "The requester (default: an administrator)");
+    flags.add_namespace();
+  }
+
+  int run(const CommonOptions& common) override {
+    return review(common, file_, old_file_, requester_);
+  }
+
+ private:
+  std::string file_;
+  std::string old_file_;
+  Requester requester_;
+};
+
+}  // namespace
+
+CommandDefinition review_command() {
+  return {.name = "review",
+          .summary = "Wrap a manifest in an AdmissionReview, for curl",
+          .example = "portcullis review role.yaml --as alice > review.json",
+          .command = std::make_unique<ReviewCommand>()};
 }
 
 }  // namespace portcullis::cli

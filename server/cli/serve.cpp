@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/process.hpp"
-#include "cli/commands.hpp"
+#include "commands.hpp"
 #include "report/policy_status.hpp"
 #include "sources/files/file_cluster.hpp"
 #include "sources/kube/live_cluster.hpp"
@@ -24,6 +24,19 @@ constexpr std::size_t most_connections = 2048;
 constexpr std::size_t most_status_connections = 64;
 /// For watches, registries and files, which must work however many callers there are.
 constexpr std::size_t reserved_descriptors = 256;
+
+struct ServeOptions {
+  std::string listen = "127.0.0.1:8443";
+  std::string metrics_listen = "127.0.0.1:9090";
+  std::string tls_cert;
+  std::string tls_key;
+  std::string client_ca;
+  std::string token_file;
+  /// 0 for as many as there are CPUs to use.
+  unsigned threads = 0;
+  Clock::duration audit_interval = 1min;
+  Clock::duration shutdown_delay = 3s;
+};
 
 std::vector<std::string> read_tokens(const TextFile& file) {
   std::vector<std::string> tokens;
@@ -99,8 +112,6 @@ class Reloaded {
   std::vector<Reloader> reloaders_;
 };
 
-}  // namespace
-
 int serve(const CommonOptions& common, const ServeOptions& options) {
   tune_allocator();
   const Signals signals;
@@ -173,6 +184,52 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
     static_cast<void>(signals.wait_for(options.shutdown_delay));
   }
   return nothing_denied;
+}
+
+class ServeCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add("--listen", options_.listen, "For /validate and /preflight")
+        .takes("HOST:PORT")
+        .shows_default();
+    flags
+        .add("--metrics-listen", options_.metrics_listen,
+             "For /metrics, /healthz, /readyz and /policies")
+        .takes("HOST:PORT")
+        .shows_default();
+    flags.add("--tls-cert", options_.tls_cert, "Serving certificate and its chain")
+        .takes("FILE")
+        .required();
+    flags.add("--tls-key", options_.tls_key, "Its private key").takes("FILE").required();
+    flags.add("--client-ca", options_.client_ca, "Require client certificates from this CA")
+        .takes("FILE");
+    flags
+        .add("--token-file", options_.token_file,
+             "Require one of its lines in the path, as in /validate/TOKEN")
+        .takes("FILE");
+    constexpr unsigned most_threads = 256;
+    flags.add("--threads", options_.threads, most_threads,
+              "Serving threads (default: the CPUs that may be used)");
+    flags.add("--audit-interval", options_.audit_interval,
+              "Time between audits; 0 for none (default: 1m)");
+    flags.add("--shutdown-delay", options_.shutdown_delay,
+              "Time to keep serving after SIGTERM (default: 3s)");
+    flags.add_common();
+  }
+
+  int run(const CommonOptions& common) override { return serve(common, options_); }
+
+ private:
+  ServeOptions options_;
+};
+
+}  // namespace
+
+CommandDefinition serve_command() {
+  return {.name = "serve",
+          .summary = "Answer AdmissionReviews over TLS",
+          .example = "portcullis serve --tls-cert tls.crt --tls-key tls.key --state examples/state",
+          .command = std::make_unique<ServeCommand>()};
 }
 
 }  // namespace portcullis::cli

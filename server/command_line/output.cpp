@@ -1,8 +1,10 @@
+#include "command_line/output.hpp"
+
 #include <unistd.h>
 
 #include <cstdlib>
 
-#include "cli/commands.hpp"
+#include "command_line/command.hpp"
 
 namespace portcullis::cli {
 namespace {
