@@ -11,22 +11,22 @@
 namespace portcullis::policies {
 namespace {
 
-Slip unknown_field(std::string_view key, Names fields) {
+Misspelling unknown_field(std::string_view key, Names fields) {
   const auto meant = nearest(key, fields, 3);
   return {fmt::format("Kubernetes drops the unknown field \"{}\"{}", printable(key),
                       meant == "resourceNames" ? ", so the rule covers every name" : ""),
           meant ? fmt::format("Write {}", *meant) : "Remove it"};
 }
 
-void report(std::string field, Slip slip, Findings& findings) {
+void report(std::string field, Misspelling misspelling, Findings& findings) {
   if (std::ranges::none_of(findings, [&](const Finding& earlier) {
-        return earlier.message == slip.problem && earlier.field == field;
+        return earlier.message == misspelling.problem && earlier.field == field;
       })) {
     findings.push_back({.severity = Severity::Warn,
                         .field = std::move(field),
-                        .message = slip.problem,
-                        .fixes = {{std::move(slip.advice)}},
-                        .violation = Violation{{slip.problem}}});
+                        .message = misspelling.problem,
+                        .fixes = {{std::move(misspelling.advice)}},
+                        .violation = Violation{{misspelling.problem}}});
   }
 }
 
@@ -71,8 +71,8 @@ class DeadRules final : public Policy {
     for (const UnknownField& field : role.unknown_fields) {
       report(indexed("rules", field.rule), unknown_field(field.key, rule_fields), findings);
     }
-    for (auto& [rule, slip] : find_slips(role.rules, facts, !role.meta.ns.empty())) {
-      report(indexed("rules", rule), std::move(slip), findings);
+    for (auto& [rule, misspelling] : find_misspellings(role.rules, facts, !role.meta.ns.empty())) {
+      report(indexed("rules", rule), std::move(misspelling), findings);
     }
   }
 };

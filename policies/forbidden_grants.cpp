@@ -133,9 +133,9 @@ class ForbiddenGrants final : public Policy {
   [[nodiscard]] std::vector<std::string> unused_settings(const Facts& facts) const override {
     std::vector<std::string> lines;
     for (const Prohibition& rule : prohibitions_) {
-      for (const auto& [index, slip] : find_slips(rule.grants, facts, false)) {
-        lines.push_back(
-            fmt::format("{}: in {}, {}. {}", rule.location, rule.name, slip.problem, slip.advice));
+      for (const auto& [index, misspelling] : find_misspellings(rule.grants, facts, false)) {
+        lines.push_back(fmt::format("{}: in {}, {}. {}", rule.location, rule.name,
+                                    misspelling.problem, misspelling.advice));
       }
     }
     return lines;

@@ -19,14 +19,14 @@ constexpr std::size_t max_annotation_bytes = 512;
 constexpr int forbidden = 403;
 constexpr int not_found = 404;
 
-std::vector<const Ruling*> with_action(const Verdict& verdict, Action action) {
-  std::vector<const Ruling*> rulings;
-  for (const Ruling& ruling : verdict.rulings) {
-    if (ruling.action == action) {
-      rulings.push_back(&ruling);
+std::vector<const Decision*> with_action(const Verdict& verdict, Action action) {
+  std::vector<const Decision*> decisions;
+  for (const Decision& decision : verdict.decisions) {
+    if (decision.action == action) {
+      decisions.push_back(&decision);
     }
   }
-  return rulings;
+  return decisions;
 }
 
 std::string the_rest(std::size_t count, std::string_view noun) {
@@ -46,7 +46,7 @@ std::string shortened(std::string text) {
 }
 
 /// A fix that findings in a row share is printed once, after the last of them.
-std::string denial_message(const std::vector<const Ruling*>& denials) {
+std::string denial_message(const std::vector<const Decision*>& denials) {
   std::vector<std::string> parts;
   std::size_t bytes = 0;
   std::size_t shown = 0;
@@ -68,21 +68,21 @@ std::string denial_message(const std::vector<const Ruling*>& denials) {
 }
 
 /// The API server drops a warning that has a line break.
-std::string warning_line(const Ruling& ruling) {
-  std::string line = headline(ruling);
-  if (!ruling.finding.fixes.empty()) {
+std::string warning_line(const Decision& decision) {
+  std::string line = headline(decision);
+  if (!decision.finding.fixes.empty()) {
     line += '.';
-    for (std::string_view advice = ruling.finding.fixes.front().advice; !advice.empty();) {
+    for (std::string_view advice = decision.finding.fixes.front().advice; !advice.empty();) {
       line.append(" ").append(trim(take_until(advice, '\n')));
     }
   }
   return printable(line, max_warning_bytes);
 }
 
-void add_warnings(JsonValue& response, const std::vector<const Ruling*>& warnings) {
+void add_warnings(JsonValue& response, const std::vector<const Decision*>& warnings) {
   JsonValue& lines = response["warnings"];
   std::size_t bytes = 0;
-  for (const Ruling* warning : warnings) {
+  for (const Decision* warning : warnings) {
     const std::string line = warning_line(*warning);
     bytes += line.size();
     if (bytes > max_warnings_bytes) {
@@ -93,10 +93,11 @@ void add_warnings(JsonValue& response, const std::vector<const Ruling*>& warning
   }
 }
 
-void add_status(JsonValue& response, const std::vector<const Ruling*>& denials) {
+void add_status(JsonValue& response, const std::vector<const Decision*>& denials) {
   // Clients that retry when a binding's role is not there yet look for the API server's own code.
-  const bool missing = std::ranges::all_of(
-      denials, [](const Ruling* denial) { return denial->finding.api_server_status == not_found; });
+  const bool missing = std::ranges::all_of(denials, [](const Decision* denial) {
+    return denial->finding.api_server_status == not_found;
+  });
   response["status"] = {{"code", missing ? not_found : forbidden},
                         {"reason", missing ? "NotFound" : "Forbidden"},
                         {"message", denial_message(denials)}};
@@ -106,13 +107,13 @@ void add_status(JsonValue& response, const std::vector<const Ruling*>& denials) 
 void add_annotations(JsonValue& response, const Verdict& verdict) {
   JsonValue& annotations = response["auditAnnotations"];
   for (const Action action : {Action::Deny, Action::Warn, Action::Audit, Action::Exempt}) {
-    for (const Ruling& ruling : verdict.rulings) {
-      if (ruling.action != action || annotations.contains(ruling.policy->definition.name)) {
+    for (const Decision& decision : verdict.decisions) {
+      if (decision.action != action || annotations.contains(decision.policy->definition.name)) {
         continue;
       }
       const std::string& text =
-          ruling.exemption == nullptr ? ruling.finding.message : ruling.exemption->reason;
-      annotations[ruling.policy->definition.name] =
+          decision.exemption == nullptr ? decision.finding.message : decision.exemption->reason;
+      annotations[decision.policy->definition.name] =
           fmt::format("{}: {}", to_string(action), printable(text, max_annotation_bytes));
     }
   }
@@ -125,9 +126,9 @@ std::string_view to_string(Action action) {
   return names.at(static_cast<std::size_t>(action));
 }
 
-std::string headline(const Ruling& ruling) {
-  const Finding& finding = ruling.finding;
-  return fmt::format("[{}] {}{}{}", ruling.policy->definition.name, printable(finding.field),
+std::string headline(const Decision& decision) {
+  const Finding& finding = decision.finding;
+  return fmt::format("[{}] {}{}{}", decision.policy->definition.name, printable(finding.field),
                      finding.field.empty() ? "" : ": ", printable(finding.message, max_line_bytes));
 }
 
@@ -156,7 +157,7 @@ std::string render_response(Json request, const Verdict& verdict) {
   if (const auto warnings = with_action(verdict, Action::Warn); !warnings.empty()) {
     add_warnings(response, warnings);
   }
-  if (!verdict.rulings.empty()) {
+  if (!verdict.decisions.empty()) {
     add_annotations(response, verdict);
   }
   return serialize(review);

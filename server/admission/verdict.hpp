@@ -13,7 +13,7 @@ namespace portcullis {
 enum class Action : std::uint8_t { Deny, Warn, Audit, Exempt };
 std::string_view to_string(Action action);
 
-struct Ruling {
+struct Decision {
   const ActivePolicy* policy = nullptr;
   Action action = Action::Deny;
   Finding finding{};
@@ -22,19 +22,19 @@ struct Ruling {
 
 /// Refers to the Engine that gave it.
 struct Verdict {
-  std::vector<Ruling> rulings;
+  std::vector<Decision> decisions;
   /// Policies that threw or ran out of budget.
   unsigned failures = 0;
   /// Policies whose denials became warnings because the API server did not confirm them in time.
   unsigned unconfirmed = 0;
 
   [[nodiscard]] bool allowed() const {
-    return std::ranges::find(rulings, Action::Deny, &Ruling::action) == rulings.end();
+    return std::ranges::find(decisions, Action::Deny, &Decision::action) == decisions.end();
   }
 };
 
 /// "[policy] field: message".
-std::string headline(const Ruling& ruling);
+std::string headline(const Decision& decision);
 /// The advice and then the snippet, each line after `indent`.
 std::string to_text(const Fix& fix, std::string_view indent);
 

@@ -38,16 +38,16 @@ int audit(const CommonOptions& common, const std::string& format) {
   // Left for the exit to reclaim: freeing a large cluster object by object takes a fifth of the
   // run.
   [[maybe_unused]] static const auto* volatile const never_freed = new auto(setup.snapshot);
-  const Judge judge = setup.judge();
+  const Evaluator evaluator = setup.evaluator();
   Report report;
   std::set<const Exemption*> used;
   portcullis::audit(
-      judge, *setup.cluster,
+      evaluator, *setup.cluster,
       [&](const Review& review, Verdict verdict, std::size_t done, std::size_t total) {
         if (constexpr std::size_t step = 1000; done % step == 1) {
           show_progress(fmt::format("Judging {} of {}", done, total));
         }
-        for (const ActivePolicy& policy : judge.engine.policies()) {
+        for (const ActivePolicy& policy : evaluator.engine.policies()) {
           for (const Exemption& exemption : policy.exemptions) {
             if (!exemption.built_in && policy.definition.kinds.has(review.target.kind) &&
                 exemption.selects(review)) {
@@ -63,15 +63,15 @@ int audit(const CommonOptions& common, const std::string& format) {
 
   EnumSet<Kind> kinds = rbac_kinds;
   kinds.add(Kind::HostedCluster);
-  report.note_unmet(judge.engine, kinds, judge.met_needs(false));
+  report.note_unmet(evaluator.engine, kinds, evaluator.met_needs(false));
   for (Report::NotRun& each : report.not_run) {
     if (each.policy->needs.has(Need::Requester)) {
       each.needs = "a requester, and an audit has none";
     }
   }
-  report.unused = judge.unused_settings();
-  note_idle_exemptions(judge.engine, used, report);
-  return finish(report, judge.engine, format);
+  report.unused = evaluator.unused_settings();
+  note_idle_exemptions(evaluator.engine, used, report);
+  return finish(report, evaluator.engine, format);
 }
 
 class AuditCommand final : public Command {

@@ -56,19 +56,20 @@ class Check {
     const Engine& engine = setup_.configuration->engine;
     const auto snapshot = bundle_.snapshot();
     ImageResolver images(bundle_, setup_.configuration->registries, {});
-    const Judge judge{engine, *snapshot, images, user_ ? setup_.cluster->confirmer() : nullptr,
-                      &setup_.snapshot->rbac};
+    const Evaluator evaluator{engine, *snapshot, images,
+                              user_ ? setup_.cluster->confirmer() : nullptr,
+                              &setup_.snapshot->rbac};
     EnumSet<Kind> kinds;
     bool has_requester = true;
     for (const Item& item : items_) {
       const Review review = item.saved_review ? item.saved_review->review() : to_review(item);
       const std::string_view saved_at = review.object ? "request.object" : "request.oldObject";
-      report_.add(review, judge.by(Clock::now() + time_for_each, review), &item.manifest,
+      report_.add(review, evaluator.by(Clock::now() + time_for_each, review), &item.manifest,
                   item.saved_review ? saved_at : "");
       kinds.add(review.target.kind);
       has_requester = has_requester && review.user != nullptr;
     }
-    report_.note_unmet(engine, kinds, judge.met_needs(has_requester));
+    report_.note_unmet(engine, kinds, evaluator.met_needs(has_requester));
     return finish(report_, engine, format);
   }
 

@@ -9,7 +9,7 @@ int list_policies(const CommonOptions& common, const std::string& name) {
   Setup setup(common, Setup::Reach::OnlyIfAsked);
   const Engine& engine = setup.configuration->engine;
   // As `serve` would have them: every review has a requester.
-  const EnumSet<Need> met = setup.judge().met_needs(true);
+  const EnumSet<Need> met = setup.evaluator().met_needs(true);
   if (name.empty()) {
     print(policies_as_table(engine, met));
     return nothing_denied;

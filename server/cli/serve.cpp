@@ -151,7 +151,8 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
   };
   const auto policies = [&] {
     const auto engine = files.engine.get();
-    return policies_as_json(*engine, Judge{*engine, *cluster->snapshot(), images}.met_needs(true));
+    return policies_as_json(*engine,
+                            Evaluator{*engine, *cluster->snapshot(), images}.met_needs(true));
   };
   StatusPages pages({scrape, policies, unready_reason});
   const Server status_server(

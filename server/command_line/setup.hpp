@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 #include "rbac/chain.hpp"
 #include "sources/cluster.hpp"
 #include "sources/kube/kubeconfig.hpp"
@@ -59,7 +59,7 @@ struct Setup {
   std::shared_ptr<const Snapshot> snapshot;
   ImageResolver images;
 
-  Judge judge() { return {configuration->engine, *snapshot, images}; }
+  Evaluator evaluator() { return {configuration->engine, *snapshot, images}; }
 };
 
 /// Writes to standard output, and throws if that fails.

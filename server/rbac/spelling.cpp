@@ -93,10 +93,10 @@ class RuleSpelling {
   /// Whether anything is known of the rule's groups. If not, any resource or verb may be right.
   [[nodiscard]] bool is_judgeable() const { return judgeable_; }
 
-  [[nodiscard]] std::optional<Slip> check_group(std::string_view group) const;
-  [[nodiscard]] std::optional<Slip> check_resource(std::string_view resource) const;
-  [[nodiscard]] std::optional<Slip> check_name(std::string_view name) const;
-  [[nodiscard]] std::optional<Slip> check_verb(std::string_view verb) const;
+  [[nodiscard]] std::optional<Misspelling> check_group(std::string_view group) const;
+  [[nodiscard]] std::optional<Misspelling> check_resource(std::string_view resource) const;
+  [[nodiscard]] std::optional<Misspelling> check_name(std::string_view name) const;
+  [[nodiscard]] std::optional<Misspelling> check_verb(std::string_view verb) const;
 
  private:
   struct Group {
@@ -113,8 +113,8 @@ class RuleSpelling {
   [[nodiscard]] Group look_up(std::string_view name) const;
   [[nodiscard]] Match match(const Group& group, std::string_view parent,
                             std::string_view sub) const;
-  [[nodiscard]] std::optional<Slip> explain_absence(std::string_view parent,
-                                                    std::string_view suffix) const;
+  [[nodiscard]] std::optional<Misspelling> explain_absence(std::string_view parent,
+                                                           std::string_view suffix) const;
   [[nodiscard]] std::string suggest(std::string_view parent, std::string_view suffix) const;
 
   const Rule& rule_;
@@ -150,13 +150,14 @@ RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
           facts_.discovery.group(name)};
 }
 
-std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
-  const auto slip = [&](std::string_view why, std::string advice) {
-    return Slip{fmt::format("the API group \"{}\" matches nothing: {}", printable(group), why),
-                std::move(advice)};
+std::optional<Misspelling> RuleSpelling::check_group(std::string_view group) const {
+  const auto misspelling = [&](std::string_view why, std::string advice) {
+    return Misspelling{
+        fmt::format("the API group \"{}\" matches nothing: {}", printable(group), why),
+        std::move(advice)};
   };
   if (group == "core" || group == "v1" || group == "core/v1") {
-    return slip("the core group's name is empty", write(""));
+    return misspelling("the core group's name is empty", write(""));
   }
   const auto* const odd = std::ranges::find_if(
       group, [](char c) { return c == '/' || c == '*' || (c >= 'A' && c <= 'Z'); });
@@ -164,14 +165,15 @@ std::optional<Slip> RuleSpelling::check_group(std::string_view group) const {
     return std::nullopt;
   }
   if (*odd == '/') {
-    return slip("a group has no version", write({group.begin(), odd}));
+    return misspelling("a group has no version", write({group.begin(), odd}));
   }
   if (*odd == '*') {
-    return slip("* works only on its own", "List each group");
+    return misspelling("* works only on its own", "List each group");
   }
   const std::string lower = lowercase(group);
-  return look_up(lower).is_known() ? std::optional(slip("names are lower case", write(lower)))
-                                   : std::nullopt;
+  return look_up(lower).is_known()
+             ? std::optional(misspelling("names are lower case", write(lower)))
+             : std::nullopt;
 }
 
 RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view parent,
@@ -195,30 +197,30 @@ RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view par
   return possible ? Match::Possible : Match::None;
 }
 
-std::optional<Slip> RuleSpelling::check_resource(std::string_view resource) const {
+std::optional<Misspelling> RuleSpelling::check_resource(std::string_view resource) const {
   std::string_view sub = resource;
   const std::string_view parent = take_until(sub, '/');
   if (sub == "*") {
-    return Slip{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
-                            printable(resource)),
-                parent == "*" ? write("*") : "List each subresource"};
+    return Misspelling{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
+                                   printable(resource)),
+                       parent == "*" ? write("*") : "List each subresource"};
   }
   Match best = parent == "*" || groups_.empty() ? Match::Possible : Match::None;
   for (auto group = groups_.begin(); group != groups_.end() && best != Match::Possible; ++group) {
     best = std::max(best, match(*group, parent, sub));
   }
   if (best == Match::OutOfScope) {
-    return Slip{fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
-                "Move them to a ClusterRole with a ClusterRoleBinding"};
+    return Misspelling{fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
+                       "Move them to a ClusterRole with a ClusterRoleBinding"};
   }
   return best == Match::None ? explain_absence(parent, resource.substr(parent.size()))
                              : std::nullopt;
 }
 
-std::optional<Slip> RuleSpelling::explain_absence(std::string_view parent,
-                                                  std::string_view suffix) const {
+std::optional<Misspelling> RuleSpelling::explain_absence(std::string_view parent,
+                                                         std::string_view suffix) const {
   const auto dead = [&](std::string_view why, std::string advice) {
-    return Slip{
+    return Misspelling{
         fmt::format("\"{}{}\" matches nothing: {}", printable(parent), printable(suffix), why),
         std::move(advice)};
   };
@@ -271,7 +273,7 @@ std::string RuleSpelling::suggest(std::string_view parent, std::string_view suff
                : "Drop it, or name the group that serves it";
 }
 
-std::optional<Slip> RuleSpelling::check_name(std::string_view name) const {
+std::optional<Misspelling> RuleSpelling::check_name(std::string_view name) const {
   // Signers do take "example.com/*", and an add-on may define patterns of its own.
   const bool is_pattern = name == "*" ? rule_.resource_names.size() == 1
                                       : all_built_in_ && !name.ends_with("/*") &&
@@ -279,11 +281,12 @@ std::optional<Slip> RuleSpelling::check_name(std::string_view name) const {
   if (!is_pattern) {
     return std::nullopt;
   }
-  return Slip{fmt::format("{} in resourceNames is a literal name, not a wildcard", printable(name)),
-              name == "*" ? "Leave resourceNames out to cover every name" : "List each name"};
+  return Misspelling{
+      fmt::format("{} in resourceNames is a literal name, not a wildcard", printable(name)),
+      name == "*" ? "Leave resourceNames out to cover every name" : "List each name"};
 }
 
-std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
+std::optional<Misspelling> RuleSpelling::check_verb(std::string_view verb) const {
   const bool on_urls = !rule_.non_resource_urls.empty();
   const Names valid = on_urls ? Names(url_verbs) : Names(resource_verbs);
   // Kubernetes' newer verbs are qualified, as in "impersonate:user-info".
@@ -299,15 +302,15 @@ std::optional<Slip> RuleSpelling::check_verb(std::string_view verb) const {
   for (const auto& [synonym, real] : verb_synonyms) {
     meant = !on_urls && synonym == verb ? real : meant;
   }
-  return Slip{
+  return Misspelling{
       fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
       meant ? write(*meant) : "Drop it"};
 }
 
-std::optional<Slip> check_shape(const Rule& rule) {
+std::optional<Misspelling> check_shape(const Rule& rule) {
   const auto lacks = [](std::string_view field) {
-    return Slip{fmt::format("the rule has no {}, so it matches nothing", field),
-                fmt::format("Add {}", field)};
+    return Misspelling{fmt::format("the rule has no {}, so it matches nothing", field),
+                       fmt::format("Add {}", field)};
   };
   if (rule.verbs.empty()) {
     return lacks("verbs");
@@ -320,29 +323,30 @@ std::optional<Slip> check_shape(const Rule& rule) {
 
 }  // namespace
 
-std::vector<std::pair<std::size_t, Slip>> find_slips(Rules rules, const Facts& facts,
-                                                     bool in_namespaced_role) {
-  constexpr std::size_t most_slips = 100;
+std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, const Facts& facts,
+                                                                   bool in_namespaced_role) {
+  constexpr std::size_t most_misspellings = 100;
   constexpr std::size_t most_searches = 1000;
   constexpr std::size_t most_look_ups = 50'000;
-  std::vector<std::pair<std::size_t, Slip>> slips;
+  std::vector<std::pair<std::size_t, Misspelling>> misspellings;
   std::size_t searches = 0;
   std::size_t look_ups = 0;
   const auto may_go_on = [&] {
-    return slips.size() < most_slips && searches < most_searches && look_ups < most_look_ups;
+    return misspellings.size() < most_misspellings && searches < most_searches &&
+           look_ups < most_look_ups;
   };
   for (std::size_t i = 0; i < rules.size() && may_go_on(); ++i) {
     const Rule& rule = rules[i];
     const RuleSpelling spelling(rule, facts, in_namespaced_role, searches);
     const auto check_each = [&](Names terms, std::size_t cost, const auto& check) {
       for (std::size_t t = 0; t < terms.size() && may_go_on(); ++t, look_ups += cost) {
-        if (auto slip = check(terms[t])) {
-          slips.emplace_back(i, *std::move(slip));
+        if (auto misspelling = check(terms[t])) {
+          misspellings.emplace_back(i, *std::move(misspelling));
         }
       }
     };
-    if (auto slip = check_shape(rule)) {
-      slips.emplace_back(i, *std::move(slip));
+    if (auto misspelling = check_shape(rule)) {
+      misspellings.emplace_back(i, *std::move(misspelling));
     }
     check_each(rule.api_groups, 1, [&](auto group) { return spelling.check_group(group); });
     check_each(rule.resource_names, 1, [&](auto name) { return spelling.check_name(name); });
@@ -352,7 +356,7 @@ std::vector<std::pair<std::size_t, Slip>> find_slips(Rules rules, const Facts& f
       check_each(rule.verbs, 1, [&](auto verb) { return spelling.check_verb(verb); });
     }
   }
-  return slips;
+  return misspellings;
 }
 
 bool is_beyond_namespaces(std::string_view group, std::string_view resource) {

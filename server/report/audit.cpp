@@ -4,8 +4,8 @@
 
 namespace portcullis {
 
-void audit(const Judge& judge, Cluster& cluster, const AuditVisitor& visit) {
-  const RbacStore& rbac = judge.snapshot.rbac;
+void audit(const Evaluator& evaluator, Cluster& cluster, const AuditVisitor& visit) {
+  const RbacStore& rbac = evaluator.snapshot.rbac;
   std::vector<StoredObject> objects;
   for (const Kind kind :
        {Kind::ClusterRole, Kind::ClusterRoleBinding, Kind::Role, Kind::RoleBinding}) {
@@ -17,8 +17,8 @@ void audit(const Judge& judge, Cluster& cluster, const AuditVisitor& visit) {
   bool wanted = true;
   const auto submit = [&](const Review& review) {
     constexpr std::chrono::seconds time_for_each{10};
-    wanted = wanted &&
-             visit(review, judge.by(Clock::now() + time_for_each, review), done, objects.size());
+    wanted = wanted && visit(review, evaluator.by(Clock::now() + time_for_each, review), done,
+                             objects.size());
   };
 
   for (const StoredObject& object : objects) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 #include "sources/cluster.hpp"
 
 namespace portcullis {
@@ -13,6 +13,6 @@ using AuditVisitor =
 
 /// Judges everything in the snapshot, then the cluster's HostedClusters, as if created now by
 /// nobody in particular. Throws NetworkError if those cannot be listed.
-void audit(const Judge& judge, Cluster& cluster, const AuditVisitor& visit);
+void audit(const Evaluator& evaluator, Cluster& cluster, const AuditVisitor& visit);
 
 }  // namespace portcullis

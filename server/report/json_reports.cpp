@@ -11,7 +11,7 @@ namespace {
 
 std::string full_text(const ReportEntry& entry) {
   const std::string fix = entry.fix();
-  return fmt::format("{}: {}{}{}", describe(entry.object()), headline(entry.ruling),
+  return fmt::format("{}: {}{}{}", describe(entry.object()), headline(entry.decision),
                      fix.empty() ? "" : "\n", fix);
 }
 
@@ -37,8 +37,8 @@ JsonValue sarif_result(const ReportEntry& entry) {
         {"artifactLocation", JsonValue{{"uri", to_uri(entry.file->name())}}},
         {"region", JsonValue{{"startLine", entry.lines.first}, {"endLine", entry.lines.last}}}};
   }
-  return {{"ruleId", entry.ruling.policy->definition.name},
-          {"ruleIndex", entry.ruling.policy->index},
+  return {{"ruleId", entry.decision.policy->definition.name},
+          {"ruleIndex", entry.decision.policy->index},
           {"level", entry.denies() ? "error" : "warning"},
           {"message", text_object(full_text(entry))},
           {"locations", only(std::move(location))}};
@@ -56,13 +56,13 @@ JsonValue policy_report(std::string_view ns, std::size_t number,
     if (!ns.empty()) {
       resource["namespace"] = ns;
     }
-    const Finding& finding = entry->ruling.finding;
+    const Finding& finding = entry->decision.finding;
     JsonValue properties{{"field", finding.field}};
     if (const std::string fix = entry->fix(); fix.size() <= longest_message) {
       properties["fix"] = fix;
     }
     results.push_back(JsonValue{{"source", "portcullis"},
-                                {"policy", entry->ruling.policy->definition.name},
+                                {"policy", entry->decision.policy->definition.name},
                                 {"result", entry->denies() ? "fail" : "warn"},
                                 {"message", printable(finding.message, longest_message)},
                                 {"resources", only(std::move(resource))},
@@ -91,13 +91,13 @@ std::string report_as_json(const Report& report) {
   JsonValue document{{"findings", JsonValue::array()}, {"notRun", JsonValue::array()}};
   for (const ReportEntry& entry : report.entries) {
     document["findings"].push_back(JsonValue{
-        {"policy", entry.ruling.policy->definition.name},
+        {"policy", entry.decision.policy->definition.name},
         {"action", entry.denies() ? "deny" : "warn"},
-        {"severity", entry.ruling.finding.severity == Severity::Deny ? "deny" : "warn"},
+        {"severity", entry.decision.finding.severity == Severity::Deny ? "deny" : "warn"},
         {"object",
          JsonValue{{"kind", info(entry.kind).name}, {"namespace", entry.ns}, {"name", entry.name}}},
-        {"field", entry.ruling.finding.field},
-        {"message", entry.ruling.finding.message},
+        {"field", entry.decision.finding.field},
+        {"message", entry.decision.finding.message},
         {"fix", entry.fix()},
         {"file", entry.file ? printable(entry.file->name(), std::string::npos) : ""},
         {"line", entry.lines.first}});

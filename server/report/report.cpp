@@ -8,7 +8,7 @@ namespace portcullis {
 
 std::string ReportEntry::fix() const {
   std::string text;
-  for (const Fix& each : ruling.finding.fixes) {
+  for (const Fix& each : decision.finding.fixes) {
     text.append(text.empty() ? "" : "\n").append(to_text(each, ""));
   }
   return text;
@@ -17,16 +17,16 @@ std::string ReportEntry::fix() const {
 void Report::add(const Review& review, Verdict verdict, const Manifest* source,
                  std::string_view prefix) {
   ++judged;
-  for (Ruling& ruling : verdict.rulings) {
-    if (ruling.action == Action::Exempt) {
+  for (Decision& decision : verdict.decisions) {
+    if (decision.action == Action::Exempt) {
       ++exempted;
       continue;
     }
     const ObjectRef& object = review.target;
     ReportEntry entry{object.kind, std::string(object.ns), std::string(object.name),
-                      std::move(ruling)};
+                      std::move(decision)};
     if (source != nullptr) {
-      const std::string& field = entry.ruling.finding.field;
+      const std::string& field = entry.decision.finding.field;
       entry.file = source->file;
       entry.lines =
           source->locate(fmt::format("{}.{}", prefix, field.empty() ? "metadata.name" : field));

@@ -15,16 +15,16 @@ struct ReportEntry {
   Kind kind;
   std::string ns;
   std::string name;
-  Ruling ruling;
+  Decision decision;
   /// Null for an object in a cluster.
   std::shared_ptr<ManifestFile> file{};
   Lines lines{};
 
   [[nodiscard]] ObjectRef object() const { return {kind, ns, name}; }
-  [[nodiscard]] bool denies() const { return ruling.action == Action::Deny; }
+  [[nodiscard]] bool denies() const { return decision.action == Action::Deny; }
   /// Only its policy's mode keeps it from denying.
   [[nodiscard]] bool would_deny() const {
-    return !denies() && ruling.finding.severity == Severity::Deny;
+    return !denies() && decision.finding.severity == Severity::Deny;
   }
   /// Every fix, as text.
   [[nodiscard]] std::string fix() const;

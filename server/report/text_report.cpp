@@ -45,15 +45,15 @@ class TextWriter {
     }
     out_ +=
         fmt::format("{} {}: {}{}\n", alarming(entry.denies() ? "deny:" : "warn:", entry.denies()),
-                    describe(entry.object()), headline(entry.ruling),
+                    describe(entry.object()), headline(entry.decision),
                     entry.would_deny() ? " (enforce mode would deny this)" : "");
     if (entry.file) {
       write_excerpt(*entry.file, entry.lines);
     }
-    if (entry.ruling.finding.chain.size() > 1) {
+    if (entry.decision.finding.chain.size() > 1) {
       write_chain(entry);
     }
-    for (const Fix& fix : entry.ruling.finding.fixes) {
+    for (const Fix& fix : entry.decision.finding.fixes) {
       out_.append(to_text(fix, "  ")).append("\n");
     }
     out_ += '\n';
@@ -77,7 +77,7 @@ class TextWriter {
   /// The top grantor first, each with the role that it writes beneath it.
   void write_chain(const ReportEntry& entry) {
     std::string lead = "  ";
-    const auto& chain = entry.ruling.finding.chain;
+    const auto& chain = entry.decision.finding.chain;
     for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
       out_ +=
           fmt::format("{}{}  {}\n", lead, link->role.empty() ? link->grantor : link->role,

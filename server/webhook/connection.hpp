@@ -37,18 +37,18 @@ template <typename Stream>
 class Connection {
  public:
   static Task<> serve(Stream stream, EventLoop& loop, ServerState& state) {
-    const auto lease = loop.admit(socket_of(stream));
-    if (!lease) {
+    const auto slot = loop.admit(socket_of(stream));
+    if (!slot) {
       state.service.note(Incident::Overloaded);
       co_return;
     }
     try {
-      Connection connection(stream, **lease, state);
+      Connection connection(stream, **slot, state);
       co_await connection.run();
     } catch (const std::exception&) {
       state.service.note(Incident::Overloaded);  // No memory, or no thread.
     }
-    loop.release(*lease);
+    loop.release(*slot);
   }
 
  private:
@@ -65,13 +65,13 @@ class Connection {
   static constexpr std::chrono::seconds stall_timeout{5};
   static constexpr std::size_t tls_record_bytes = std::size_t{16} * 1024;
 
-  Connection(Stream& stream, EventLoop::Lease& lease, ServerState& state)
-      : stream_(stream), lease_(lease), state_(state) {}
+  Connection(Stream& stream, EventLoop::Slot& slot, ServerState& state)
+      : stream_(stream), slot_(slot), state_(state) {}
 
   static Socket& socket_of(TlsStream& stream) { return stream.next_layer(); }
   static Socket& socket_of(Socket& socket) { return socket; }
 
-  void allow(Clock::duration time) { lease_.deadline = Clock::now() + time; }
+  void allow(Clock::duration time) { slot_.deadline = Clock::now() + time; }
 
   Task<> run() {
     if constexpr (std::is_same_v<Stream, TlsStream>) {
@@ -86,9 +86,9 @@ class Connection {
       }
     }
     for (bool open = true; open;) {
-      lease_.idle = true;
+      slot_.idle = true;
       if (buffer_.size() == 0) {
-        allow(lease_.trusted ? idle_timeout : header_timeout);
+        allow(slot_.trusted ? idle_timeout : header_timeout);
         const auto [error, count] =
             co_await stream_.async_read_some(buffer_.prepare(tls_record_bytes), awaited);
         if (error) {
@@ -96,7 +96,7 @@ class Connection {
         }
         buffer_.commit(count);
       }
-      lease_.idle = false;
+      slot_.idle = false;
       open = co_await exchange();
     }
     co_await linger();
@@ -105,7 +105,7 @@ class Connection {
   /// Reads a request and answers it. Returns whether the connection can take another.
   Task<bool> exchange() {
     const Clock::time_point received = Clock::now();
-    lease_.deadline = received + header_timeout;
+    slot_.deadline = received + header_timeout;
     Parser parser;
     parser.body_limit(max_body_bytes);
     Budget::Share share(state_.bodies);
@@ -122,8 +122,8 @@ class Connection {
       response = state_.service.screen(request.method_string(), request.target());
     }
     if (!error && !response) {
-      lease_.trusted = true;
-      lease_.deadline = received + body_timeout;
+      slot_.trusted = true;
+      slot_.deadline = received + body_timeout;
       const std::size_t length = parser.content_length().value_or(0);
       if (length <= small_body_bytes) {
         request.body().reserve(length + json_padding);
@@ -165,7 +165,7 @@ class Connection {
   }
 
   Task<boost::system::error_code> read_body(Parser& parser, Budget::Share& share) {
-    const Deadline deadline = lease_.deadline;
+    const Deadline deadline = slot_.deadline;
     auto& request = parser.get();
     bool expects_continue = boost::beast::iequals(request[http::field::expect], "100-continue");
     boost::system::error_code error;
@@ -180,7 +180,7 @@ class Connection {
         request.body().reserve(most + json_padding);
       }
       if (share.held()) {
-        lease_.deadline = std::min(deadline, Clock::now() + stall_timeout);
+        slot_.deadline = std::min(deadline, Clock::now() + stall_timeout);
       }
       if (std::exchange(expects_continue, false)) {
         const std::string go_on = serialize({}, static_cast<unsigned>(http::status::continue_), "");
@@ -231,7 +231,7 @@ class Connection {
 
   /// The connection cap bounds these threads, since a connection has one request at a time.
   Task<Response> answer_elsewhere(const Request& request) {
-    lease_.deadline = Deadline::max();
+    slot_.deadline = Deadline::max();
     const Executor executor = stream_.get_executor();
     Timer answered(executor, Deadline::max());
     Response response;
@@ -271,7 +271,7 @@ class Connection {
 
   /// Closing with bytes unread would reset the connection, and could cost the caller its answer.
   Task<> linger() {
-    lease_.idle = true;
+    slot_.idle = true;
     allow(linger_timeout);
     Socket& socket = socket_of(stream_);
     boost::system::error_code error;
@@ -284,7 +284,7 @@ class Connection {
   }
 
   Stream& stream_;
-  EventLoop::Lease& lease_;
+  EventLoop::Slot& slot_;
   ServerState& state_;
   boost::beast::flat_buffer buffer_{4 * tls_record_bytes};
 };

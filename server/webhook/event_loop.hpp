@@ -36,7 +36,7 @@ inline constexpr auto awaited = asio::as_tuple(asio::use_awaitable_t<Executor>()
 class EventLoop {
  public:
   /// What the loop needs to know of a connection.
-  struct Lease {
+  struct Slot {
     Socket* socket;
     Deadline deadline = Deadline::max();
     /// No request is under way, so closing it loses nothing.
@@ -44,7 +44,7 @@ class EventLoop {
     /// It has made a request that the Service accepted.
     bool trusted = false;
   };
-  using Leases = std::list<Lease>;
+  using Slots = std::list<Slot>;
 
   EventLoop(Service& service, std::size_t max_connections)
       : service_(service), max_connections_(max_connections) {
@@ -68,53 +68,53 @@ class EventLoop {
   }
 
   /// Empty if every place is taken by a request under way.
-  std::optional<Leases::iterator> admit(Socket& socket) {
-    if (leases_.size() >= max_connections_ && !evict()) {
+  std::optional<Slots::iterator> admit(Socket& socket) {
+    if (slots_.size() >= max_connections_ && !evict()) {
       return std::nullopt;
     }
     ++count_;
-    return leases_.insert(leases_.end(), {&socket});
+    return slots_.insert(slots_.end(), {&socket});
   }
 
-  void release(Leases::iterator lease) {
+  void release(Slots::iterator slot) {
     --count_;
-    leases_.erase(lease);
+    slots_.erase(slot);
   }
 
   /// Closes the oldest stranger, or else the oldest idle connection, so that those who only hold
   /// connections open cannot lock the API server out.
   bool evict() {
     auto victim = std::ranges::find_if(
-        leases_, [](const Lease& each) { return !each.trusted && each.socket->is_open(); });
-    if (victim == leases_.end()) {
+        slots_, [](const Slot& each) { return !each.trusted && each.socket->is_open(); });
+    if (victim == slots_.end()) {
       victim = std::ranges::find_if(
-          leases_, [](const Lease& each) { return each.idle && each.socket->is_open(); });
+          slots_, [](const Slot& each) { return each.idle && each.socket->is_open(); });
     }
-    if (victim != leases_.end()) {
+    if (victim != slots_.end()) {
       service_.note(Incident::Overloaded);
       close(*victim);
     }
-    return victim != leases_.end();
+    return victim != slots_.end();
   }
 
  private:
-  static void close(const Lease& lease) {
+  static void close(const Slot& slot) {
     boost::system::error_code ignored;
-    lease.socket->close(ignored);  // NOLINT(bugprone-unused-return-value)
+    slot.socket->close(ignored);  // NOLINT(bugprone-unused-return-value)
   }
 
   Task<> sweep() {
     using namespace std::chrono_literals;
-    while (!stopping_ || !leases_.empty()) {
+    while (!stopping_ || !slots_.empty()) {
       sweep_timer_.expires_after(stopping_ ? 20ms : 500ms);
       co_await sweep_timer_.async_wait(awaited);
       const Clock::time_point now = Clock::now();
-      for (const Lease& lease : leases_) {
-        if (lease.socket->is_open() && (now > lease.deadline || (stopping_ && lease.idle))) {
-          if (!lease.idle) {
+      for (const Slot& slot : slots_) {
+        if (slot.socket->is_open() && (now > slot.deadline || (stopping_ && slot.idle))) {
+          if (!slot.idle) {
             service_.note(Incident::Timeout);
           }
-          close(lease);
+          close(slot);
         }
       }
     }
@@ -122,7 +122,7 @@ class EventLoop {
 
   Service& service_;
   std::size_t max_connections_;
-  Leases leases_;
+  Slots slots_;
   std::atomic<std::size_t> count_ = 0;
   bool stopping_ = false;
   asio::io_context io_{1};

@@ -182,8 +182,8 @@ void Metrics::count_review(Stage stage, const Review& review, const Verdict& ver
        : series_->reviews(review.target.kind, review.operation, allowed, review.dry_run))
       .Increment();
   series_->latency(stage).Observe(to_seconds(took));
-  for (const Ruling& ruling : verdict.rulings) {
-    series_->findings(ruling.policy->index, ruling.action).Increment();
+  for (const Decision& decision : verdict.decisions) {
+    series_->findings(decision.policy->index, decision.action).Increment();
   }
   count(Fault::Policy, verdict.failures);
   count(Fault::Unconfirmed, verdict.unconfirmed);
@@ -200,7 +200,7 @@ void Metrics::count_reload(Reloadable what, bool succeeded) {
   series_->reload_failed(what).Set(succeeded ? 0 : 1);
 }
 
-void Metrics::record_audit(std::span<const Standing> findings) {
+void Metrics::record_audit(std::span<const AuditCounts> findings) {
   for (std::size_t policy = 0; policy < findings.size(); ++policy) {
     series_->standing(policy, Action::Deny).Set(findings[policy].denials);
     series_->standing(policy, Action::Warn).Set(findings[policy].warnings);

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 #include "sources/registry/image_resolver.hpp"
 
 namespace portcullis {
@@ -31,7 +31,7 @@ enum class Reloadable : std::uint8_t { Configuration, Certificate, Token };
 std::string_view to_string(Reloadable what);
 
 /// What an audit found, by policy in the engine's order.
-struct Standing {
+struct AuditCounts {
   unsigned denials = 0;
   unsigned warnings = 0;
 };
@@ -58,7 +58,7 @@ class Metrics {
                     Clock::duration took);
   void count(Fault fault, unsigned times = 1);
   void count_reload(Reloadable what, bool succeeded);
-  void record_audit(std::span<const Standing> findings);
+  void record_audit(std::span<const AuditCounts> findings);
   ImageResolver::Observer image_observer();
 
   /// In Prometheus's text format.

@@ -12,16 +12,16 @@ namespace {
 void audit_once(const std::stop_token& stop, const Webhook::Parts& parts) {
   const auto engine = parts.engine.get();
   const auto snapshot = parts.cluster.snapshot();
-  std::vector<Standing> standing(engine->policies().size());
+  std::vector<AuditCounts> standing(engine->policies().size());
   try {
     audit({*engine, *snapshot, parts.images}, parts.cluster,
           [&](const Review& /*review*/, const Verdict& verdict, std::size_t /*done*/,
               std::size_t /*total*/) {
-            for (const Ruling& ruling : verdict.rulings) {
-              Standing& counts = standing[ruling.policy->index];
-              counts.denials += ruling.action == Action::Deny ? 1 : 0;
+            for (const Decision& decision : verdict.decisions) {
+              AuditCounts& counts = standing[decision.policy->index];
+              counts.denials += decision.action == Action::Deny ? 1 : 0;
               counts.warnings +=
-                  ruling.action == Action::Warn || ruling.action == Action::Audit ? 1 : 0;
+                  decision.action == Action::Warn || decision.action == Action::Audit ? 1 : 0;
             }
             return !stop.stop_requested();
           });

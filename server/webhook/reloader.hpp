@@ -26,23 +26,23 @@ class Reloader {
   void poll(Metrics& metrics);
 
  private:
-  struct Sight {
+  struct Contents {
     Files files{};
     Files further{};
     std::string error{};
 
-    friend bool operator==(const Sight&, const Sight&) = default;
+    friend bool operator==(const Contents&, const Contents&) = default;
   };
 
-  [[nodiscard]] Sight look() const;
-  void load(const Sight& sight);
+  [[nodiscard]] Contents look() const;
+  void load(const Contents& contents);
 
   Reloadable what_;
   std::function<Files()> read_;
   Load load_;
-  Sight loaded_;
-  Sight last_seen_;
-  std::optional<Sight> refused_;
+  Contents loaded_;
+  Contents last_seen_;
+  std::optional<Contents> refused_;
 };
 
 }  // namespace portcullis

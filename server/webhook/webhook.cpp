@@ -47,23 +47,23 @@ std::size_t weight_of(const std::string& body) {
   return weight > free_values ? weight : 0;
 }
 
-void log_rulings(const Review& review, const Verdict& verdict) {
+void log_decisions(const Review& review, const Verdict& verdict) {
   constexpr int most_lines = 20;
   int lines = 0;
   // Denials first, so that the cap never hides one behind warnings.
   for (const Action action : {Action::Deny, Action::Warn, Action::Audit}) {
-    for (const Ruling& ruling : verdict.rulings) {
-      if (ruling.action == action && lines++ < most_lines) {
+    for (const Decision& decision : verdict.decisions) {
+      if (decision.action == action && lines++ < most_lines) {
         log::write(action == Action::Deny ? log::Level::Warn : log::Level::Info, "finding",
                    {{"action", to_string(action)},
-                    {"policy", ruling.policy->definition.name},
+                    {"policy", decision.policy->definition.name},
                     {"uid", review.uid},
                     {"user", review.user->name},
                     {"operation", to_string(review.operation)},
                     {"dryRun", review.dry_run ? "true" : "false"},
                     {"object", describe(review.target)},
-                    {"field", ruling.finding.field},
-                    {"message", ruling.finding.message}});
+                    {"field", decision.finding.field},
+                    {"message", decision.finding.message}});
       }
     }
   }
@@ -174,19 +174,19 @@ std::optional<Response> Webhook::judge(const Request& request, Json body,
   }
   const auto engine = parts_.engine.get();
   const auto snapshot = parts_.cluster.snapshot();
-  const Judge judge{.engine = *engine,
-                    .snapshot = *snapshot,
-                    .images = parts_.images,
-                    .confirmer = parts_.cluster.confirmer(),
-                    .stage = route_of(request.target).stage.value_or(Stage::Validate),
-                    .costly_turn = &costly_turn_};
+  const Evaluator judge{.engine = *engine,
+                        .snapshot = *snapshot,
+                        .images = parts_.images,
+                        .confirmer = parts_.cluster.confirmer(),
+                        .stage = route_of(request.target).stage.value_or(Stage::Validate),
+                        .costly_turn = &costly_turn_};
   const std::optional<Verdict> verdict =
       deadline ? judge.by(*deadline, review) : judge.at_once(review);
   if (!verdict) {
     return std::nullopt;
   }
   Response response{.body = render_response(body, *verdict)};
-  log_rulings(review, *verdict);
+  log_decisions(review, *verdict);
   parts_.metrics.count_review(judge.stage, review, *verdict, Clock::now() - request.received);
   return response;
 }

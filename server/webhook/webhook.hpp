@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 #include "base/json_document.hpp"
 #include "base/published.hpp"
 #include "sources/cluster.hpp"

@@ -31,7 +31,7 @@ void fuzz(const std::string& input) {
   NoImages images;
   const JsonDocument document(input);
   const DecodedReview decoded(document.root());
-  const Verdict verdict = Judge{setup.configuration->engine, *setup.snapshot, images}.by(
+  const Verdict verdict = Evaluator{setup.configuration->engine, *setup.snapshot, images}.by(
       Clock::now() + std::chrono::minutes(1), decoded.review());
   require(verdict.failures == 0);
 

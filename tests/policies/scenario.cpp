@@ -81,10 +81,11 @@ std::string judge(const Scenario& scenario, const Render& render) {
   FixedImages images(scenario.images);
   const JsonDocument document(review_of(scenario));
   const DecodedReview decoded(document.root());
-  Verdict verdict = Judge{engine, snapshot, images, scenario.confirmer, nullptr, scenario.stage}.by(
-      Clock::now() + std::chrono::minutes(1), decoded.review());
-  std::erase_if(verdict.rulings, [&](const Ruling& ruling) {
-    return !scenario.policy.empty() && ruling.policy->definition.name != scenario.policy;
+  Verdict verdict =
+      Evaluator{engine, snapshot, images, scenario.confirmer, nullptr, scenario.stage}.by(
+          Clock::now() + std::chrono::minutes(1), decoded.review());
+  std::erase_if(verdict.decisions, [&](const Decision& decision) {
+    return !scenario.policy.empty() && decision.policy->definition.name != scenario.policy;
   });
   return render(document.root(), verdict);
 }
@@ -94,10 +95,10 @@ std::string judge(const Scenario& scenario, const Render& render) {
 std::string Scenario::findings() const {
   return judge(*this, [](Json /*request*/, const Verdict& verdict) {
     std::string text;
-    for (const Ruling& ruling : verdict.rulings) {
-      const Finding& finding = ruling.finding;
+    for (const Decision& decision : verdict.decisions) {
+      const Finding& finding = decision.finding;
       text +=
-          fmt::format("{} {}: {}\n{}\n", to_string(ruling.action), finding.field, finding.message,
+          fmt::format("{} {}: {}\n{}\n", to_string(decision.action), finding.field, finding.message,
                       finding.fixes.empty() ? "" : to_text(finding.fixes.front(), ""));
     }
     return text;
@@ -107,8 +108,8 @@ std::string Scenario::findings() const {
 std::string Scenario::actions() const {
   return judge(*this, [](Json /*request*/, const Verdict& verdict) {
     std::string text;
-    for (const Ruling& ruling : verdict.rulings) {
-      text.append(text.empty() ? "" : " ").append(to_string(ruling.action));
+    for (const Decision& decision : verdict.decisions) {
+      text.append(text.empty() ? "" : " ").append(to_string(decision.action));
     }
     return text;
   });

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 
 namespace portcullis::test {
 

@@ -1,4 +1,4 @@
-#include "admission/judge.hpp"
+#include "admission/evaluator.hpp"
 
 #include <fmt/format.h>
 
@@ -64,7 +64,7 @@ class ImageLookups final : public Images {
 /// One review on its way through the policies. Without a deadline it gives up rather than wait.
 class Hearing {
  public:
-  Hearing(const Judge& judge, const Review& review, std::optional<Deadline> deadline)
+  Hearing(const Evaluator& judge, const Review& review, std::optional<Deadline> deadline)
       : judge_(judge),
         review_(review),
         deadline_(deadline),
@@ -281,11 +281,11 @@ class Hearing {
       } else if (policy.mode == Mode::Enforce && finding.severity == Severity::Deny) {
         action = Action::Deny;
       }
-      verdict_.rulings.push_back({&policy, action, std::move(finding), exemption});
+      verdict_.decisions.push_back({&policy, action, std::move(finding), exemption});
     }
   }
 
-  const Judge& judge_;
+  const Evaluator& judge_;
   const Review& review_;
   std::optional<Deadline> deadline_;
   ImageLookups images_;
@@ -297,21 +297,21 @@ class Hearing {
 
 }  // namespace
 
-std::optional<Verdict> Judge::at_once(const Review& review) const {
+std::optional<Verdict> Evaluator::at_once(const Review& review) const {
   return Hearing(*this, review, std::nullopt).run();
 }
 
-Verdict Judge::by(Deadline deadline, const Review& review) const {
+Verdict Evaluator::by(Deadline deadline, const Review& review) const {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a hearing with a deadline never gives up
   return Hearing(*this, review, deadline).run().value();
 }
 
-EnumSet<Need> Judge::met_needs(bool has_requester) const {
+EnumSet<Need> Evaluator::met_needs(bool has_requester) const {
   const ClusterPlatform platform(engine.platforms(), *snapshot.discovery, snapshot.live);
   return needs_met(snapshot, platform, has_requester);
 }
 
-std::vector<std::string> Judge::unused_settings() const {
+std::vector<std::string> Evaluator::unused_settings() const {
   const ClusterPlatform platform(engine.platforms(), *snapshot.discovery, snapshot.live);
   const ImageLookups lookups(images);
   const Facts facts{snapshot.rbac, snapshot.rbac, *snapshot.discovery,

@@ -16,7 +16,7 @@ enum class Stage : std::uint8_t { Validate, Preflight };
 inline constexpr std::uint64_t work_budget = 100'000'000;
 
 /// Runs the policies on reviews. The webhook, `check` and `audit` all come through here.
-struct Judge {
+struct Evaluator {
   const Engine& engine;
   const Snapshot& snapshot;
   ImageSource& images;
