@@ -3,10 +3,18 @@
 namespace portcullis {
 
 std::vector<PolicyDefinition> built_in_policies() {
-  using namespace policies;
-  return {rbac_escalation(), rbac_delegation(),   required_permissions(),
-          platform_rules(),  forbidden_grants(),  rbac_exposure(),
-          dead_rules(),      gcp_resource_tags(), cpo_capabilities()};
+  // In the order of their findings.
+  return {
+      policies::rbac_escalation(),       //
+      policies::rbac_delegation(),       //
+      policies::required_permissions(),  //
+      policies::platform_rules(),        //
+      policies::forbidden_grants(),      //
+      policies::rbac_exposure(),         //
+      policies::dead_rules(),            //
+      policies::gcp_resource_tags(),     //
+      policies::cpo_capabilities(),      //
+  };
 }
 
 }  // namespace portcullis
