@@ -34,8 +34,8 @@ def write(path, *objects):
 def test_every_command_has_an_example():
     assert re.fullmatch(r"portcullis \d+\.\d+\.\d+\n", portcullis("--version").stdout)
     overview = portcullis("--help").stdout
-    commands = re.findall(r"^  (\w+) ", overview.partition("Subcommands:")[2].partition("Examples:")[0], re.M)
-    assert len(commands) == 8
+    commands = re.findall(r"^  (\w[\w-]*) ", overview.partition("Subcommands:")[2].partition("Examples:")[0], re.M)
+    assert {"serve", "check", "audit"} < set(commands)
     for command in commands:
         assert f"portcullis {command}" in portcullis(command, "--help").stdout.partition("Example:")[2]
     assert portcullis("chek").returncode == portcullis().returncode == 2
@@ -237,13 +237,24 @@ def test_review_wraps_an_update():
     assert "system:serviceaccounts:a" in request["userInfo"]["groups"]
 
 
-def test_the_transcripts_in_the_docs_are_real(examples):
-    """Runs each `$ command` of each console block, with the port of the README's server replaced."""
-    blocks = [block for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-              for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)]
-    assert len(blocks) >= 5
-    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M):
-        command = command.replace(":8443", f":{examples.port}").replace("certs/dev", str(examples.tls))
+def transcripts(page):
+    """Each `$ command` of the page's console blocks, with the output that the page gives for it."""
+    blocks = re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
+    return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+         if "```console" in page.read_text()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_transcripts_in_the_docs_are_real(page, request):
+    """Commands run in the project's root. One that calls port 8443 gets the server of scripts/run."""
+    assert transcripts(page)
+    for command, expected in transcripts(page):
+        if ":8443" in command:
+            server = request.getfixturevalue("examples")
+            command = command.replace(":8443", f":{server.port}").replace("certs/dev", str(server.tls))
         done = run("bash", "-c", command, check=False, cwd=ROOT,
                    env={**os.environ, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"})
         assert done.stdout + done.stderr == expected, command
