@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace portcullis {
 
@@ -26,6 +27,10 @@ struct ImageFacts {
   std::string failure{};
   /// The look-up failed without the pull secret, which does not exist yet.
   bool awaits_pull_secret = false;
+  /// The failure may pass by itself: a timeout, a lost connection, a 429 or 5xx, a full queue.
+  bool transient = false;
+  /// What would cure the parts of the failure that will not pass, a sentence for each.
+  std::vector<std::string> remedies{};
 };
 
 class Images {

@@ -22,6 +22,9 @@ int image(const CommonOptions& common, ImageQuery query) {
   const auto facts = resolver.fetch(query, Clock::now() + std::chrono::minutes(2));
   if (!facts->failure.empty()) {
     print(fmt::format("unresolved: {}\n", facts->failure));
+    for (const std::string& remedy : facts->remedies) {
+      print(fmt::format("  fix: {}\n", remedy));
+    }
     return something_denied;
   }
   print(fmt::format("{} has {}\n",

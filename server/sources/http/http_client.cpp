@@ -28,6 +28,28 @@ void append(List& list, const std::string& line) {
   }
 }
 
+/// curl's `detail` says what is wrong with a certificate; for other errors it may quote the peer.
+[[noreturn]] void throw_failure(CURLcode code, std::string_view detail) {
+  const char* const summary = curl_easy_strerror(code);
+  switch (code) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+      throw UntrustedCertificate(printable(detail.empty() ? summary : detail));
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_PROXY:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+      throw TransientError(summary);
+    default:
+      throw NetworkError(summary);
+  }
+}
+
 CURLM* new_multi_handle() {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
   return curl_multi_init();
@@ -163,7 +185,7 @@ class HttpClient::Transfer {
     while (!ready() && !result_) {
       if (stop_.stop_requested() || Clock::now() >= give_up) {
         curl_multi_remove_handle(multi_.get(), easy_.get());
-        throw NetworkError(stop_.stop_requested() ? "stopping" : "timed out");
+        throw TransientError(stop_.stop_requested() ? "stopping" : "timed out");
       }
       int count = 0;
       curl_multi_perform(multi_.get(), &count);
@@ -178,10 +200,7 @@ class HttpClient::Transfer {
       }
     }
     if (!ready() && result_ && *result_ != CURLE_OK) {
-      // curl's detail says what is wrong with a certificate; for other errors it may quote the
-      // peer.
-      const bool detailed = *result_ == CURLE_PEER_FAILED_VERIFICATION && error_.front() != '\0';
-      throw NetworkError(printable(detailed ? error_.data() : curl_easy_strerror(*result_)));
+      throw_failure(*result_, error_.data());
     }
   }
 

@@ -16,6 +16,15 @@ struct NetworkError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The same call may well succeed later.
+struct TransientError : NetworkError {
+  using NetworkError::NetworkError;
+};
+
+struct UntrustedCertificate : NetworkError {
+  using NetworkError::NetworkError;
+};
+
 struct ResponseTooLarge : NetworkError {
   using NetworkError::NetworkError;
 };

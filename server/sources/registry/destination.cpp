@@ -13,7 +13,7 @@
 
 #include "base/handle.hpp"
 #include "portcullis/text.hpp"
-#include "sources/http/http_client.hpp"
+#include "sources/registry/registry_error.hpp"
 
 namespace portcullis {
 namespace {
@@ -49,7 +49,13 @@ bool is_local(const ip::address_v6& address) {
          });
 }
 
-std::vector<std::string> resolve(std::string host) {
+struct Resolution {
+  std::vector<std::string> addresses;
+  /// No name server answered.
+  bool try_again = false;
+};
+
+Resolution resolve(std::string host) {
   if (host.starts_with('[')) {
     host = host.substr(1, host.size() - 2);
   }
@@ -57,7 +63,8 @@ std::vector<std::string> resolve(std::string host) {
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
   std::vector<std::string> addresses;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &first) == 0) {
+  const int error = getaddrinfo(host.c_str(), nullptr, &hints, &first);
+  if (error == 0) {
     const Handle<addrinfo, freeaddrinfo> owned(first);
     for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
       std::array<char, NI_MAXHOST> text{};
@@ -66,7 +73,7 @@ std::vector<std::string> resolve(std::string host) {
       addresses.emplace_back(text.data());
     }
   }
-  return addresses;
+  return {std::move(addresses), error == EAI_AGAIN};
 }
 
 bool has_proxy() {
@@ -75,6 +82,10 @@ bool has_proxy() {
                                const char* const value = secure_getenv(name);
                                return value != nullptr && *value != '\0';
                              });
+}
+
+std::string allow_it(std::string_view host) {
+  return fmt::format("Use another registry, or have {} added to registries.allowHosts", host);
 }
 
 }  // namespace
@@ -88,7 +99,8 @@ bool is_local_address(const std::string& address) {
 Destination check_destination(const Url& url, std::span<const std::string> allowed_hosts) {
   const std::string shown = printable(url.authority());
   if (url.scheme != "https") {
-    throw NetworkError(fmt::format("refusing to contact {} without TLS", shown));
+    throw CurableError(fmt::format("refusing to contact {} without TLS", shown),
+                       "Have the registry redirect only to https:// addresses");
   }
   // Only an entry that spells the host out opens a local address; a glob just narrows.
   if (std::ranges::any_of(allowed_hosts, [&](const std::string& entry) {
@@ -98,20 +110,24 @@ Destination check_destination(const Url& url, std::span<const std::string> allow
   }
   if (!allowed_hosts.empty() && !any_glob_match(allowed_hosts, url.host) &&
       !any_glob_match(allowed_hosts, url.authority())) {
-    throw NetworkError(fmt::format("{} is not in registries.allowHosts", shown));
+    throw CurableError(fmt::format("{} is not in registries.allowHosts", shown), allow_it(shown));
   }
   const bool is_ascii = std::ranges::all_of(url.host, [](char c) { return c > ' ' && c <= '~'; });
-  std::vector<std::string> addresses = resolve(url.host);
+  auto [addresses, try_again] = resolve(url.host);
   // Behind a proxy, outside names often resolve only there.
   if (!is_ascii || (addresses.empty() && !has_proxy())) {
-    throw NetworkError(fmt::format("the name {} does not resolve", printable(url.host)));
+    const std::string why = fmt::format("the name {} does not resolve", printable(url.host));
+    if (is_ascii && try_again) {
+      throw TransientError(why);
+    }
+    throw CurableError(why,
+                       "Correct the registry's name, or give it a mirror in registries.mirrors");
   }
   // curl answers for *.localhost itself, whatever the resolver says.
   if (std::ranges::any_of(addresses, is_local_address) || url.host.ends_with(".localhost") ||
       url.host.ends_with("localhost.")) {
-    throw NetworkError(fmt::format(
-        "{} is a loopback or link-local address; list it in registries.allowHosts to use it",
-        shown));
+    throw CurableError(fmt::format("{} is a loopback or link-local address", shown),
+                       allow_it(shown));
   }
   if (addresses.empty() || url.host.starts_with('[')) {
     return {.only_by_proxy = addresses.empty()};

@@ -7,6 +7,7 @@
 #include "base/json_document.hpp"
 #include "portcullis/text.hpp"
 #include "sources/registry/layer.hpp"
+#include "sources/registry/registry_error.hpp"
 
 namespace portcullis {
 namespace {
@@ -36,7 +37,8 @@ class Pull {
         return hypershift_tag(JsonDocument(*file).root());
       }
     }
-    throw NetworkError(fmt::format("it has no {}, so it is not a release image", payload_path));
+    throw CurableError(fmt::format("it has no {}, so it is not a release image", payload_path),
+                       "Name an OpenShift release image");
   }
 
   std::set<std::string, std::less<>> labels(const std::string& version) {
@@ -73,7 +75,8 @@ class Pull {
         return std::string(image);
       }
     }
-    throw NetworkError("it has no hypershift tag, so the HyperShift operator picks the image");
+    throw CurableError("it has no hypershift tag, so the HyperShift operator picks the image",
+                       "Use a release that contains a control plane operator image");
   }
 
   JsonDocument fetch(const std::string& kind, const std::string& version) {
@@ -112,6 +115,22 @@ class Pull {
   std::string_view step_ = "reading the manifest";
 };
 
+/// Empty for a failure that may pass by itself.
+std::string remedy_for(const std::runtime_error& error) {
+  if (const auto* curable = dynamic_cast<const CurableError*>(&error)) {
+    return curable->remedy;
+  }
+  if (dynamic_cast<const UntrustedCertificate*>(&error) != nullptr) {
+    return "Have Portcullis trust the registry's CA, in the chart's caBundle or in "
+           "registries.caFile";
+  }
+  if (dynamic_cast<const TransientError*>(&error) != nullptr) {
+    return "";
+  }
+  return "Use an image that Portcullis can read, or have its labels listed in "
+         "registries.knownImages";
+}
+
 struct Search {
   const Keyring& keyring;
   const std::vector<Mirror>& mirrors;
@@ -125,11 +144,14 @@ struct Search {
     const Reference image = Reference::parse(name);
     reading.immutable = reading.immutable && image.is_pinned();
     std::vector<std::string> failures;
+    std::vector<std::string> remedies;
+    bool transient = false;
     for (const Reference& location : locations_of(image, mirrors)) {
       std::vector<std::optional<Credential>> credentials;
       std::ranges::move(keyring.credentials_for(location), std::back_inserter(credentials));
       credentials.resize(std::clamp<std::size_t>(credentials.size(), 1, most_credentials));
       std::string failure;
+      std::string remedy;
       for (const auto& credential : credentials) {
         const std::string who = credential ? fmt::format("with the pull secret's entry {}",
                                                          printable(credential->entry))
@@ -144,6 +166,7 @@ struct Search {
           failure =
               fmt::format("{} from {} {}: {}", pull.step(), location.name(), who, error.what());
           trace("  failed: " + failure);
+          remedy = remedy_for(error);
           if (dynamic_cast<const AccessRefused*>(&error) == nullptr) {
             break;
           }
@@ -151,8 +174,15 @@ struct Search {
         }
       }
       failures.push_back(std::move(failure));
+      if (remedy.empty()) {
+        transient = true;
+      } else if (std::ranges::find(remedies, remedy) == remedies.end()) {
+        remedies.push_back(std::move(remedy));
+      }
     }
     reading.facts.failure = fmt::to_string(fmt::join(failures, "; "));
+    reading.facts.transient = transient;
+    reading.facts.remedies = std::move(remedies);
     return false;
   }
 };
@@ -186,6 +216,7 @@ Reading read_image(const ImageQuery& query, const Keyring& keyring,
     }
   } catch (const InputError& error) {
     facts.failure = error.what();
+    facts.remedies = {"Correct the image's name"};
   }
   return reading;
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <future>
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/json_document.hpp"
 
@@ -15,6 +18,7 @@ constexpr std::size_t most_workers = 16;
 /// So that one tenant's slow registry cannot take every worker, or fill the queue.
 constexpr std::size_t most_workers_per_namespace = 4;
 constexpr std::ptrdiff_t most_queued_per_namespace = 128;
+constexpr std::size_t most_waiters = 1024;
 
 constexpr auto fetch_time = 60s;
 constexpr auto tag_lifetime = 30s;
@@ -22,8 +26,9 @@ constexpr auto failure_lifetime = 2s;
 /// How long a changed or withdrawn pull secret can go unnoticed.
 constexpr auto answer_lifetime = 30s;
 
-std::shared_ptr<const ImageFacts> failed(std::string why) {
-  return std::make_shared<const ImageFacts>(ImageFacts{.failure = std::move(why)});
+std::shared_ptr<const ImageFacts> failed_for_now(std::string why) {
+  return std::make_shared<const ImageFacts>(
+      ImageFacts{.failure = std::move(why), .transient = true});
 }
 
 }  // namespace
@@ -64,7 +69,8 @@ std::size_t ImageResolver::cache_size() const {
 
 ImageResolver::Answer ImageResolver::find_answer(const ImageQuery& query) {
   if (query.image.size() + query.ns.size() + query.pull_secret.size() > 4 * longest_name) {
-    return failed("the name is too long");
+    return std::make_shared<const ImageFacts>(
+        ImageFacts{.failure = "the name is too long", .remedies = {"Correct the image's name"}});
   }
   if (const auto known = settings_->known_images.find(query.image);
       known != settings_->known_images.end()) {
@@ -83,30 +89,73 @@ std::shared_ptr<const ImageFacts> ImageResolver::cached(const ImageQuery& query)
   return answer;
 }
 
-std::shared_ptr<const ImageFacts> ImageResolver::fetch(const ImageQuery& query, Deadline deadline) {
+void ImageResolver::request(const ImageQuery& query, Deadline deadline,
+                            std::function<void(std::shared_ptr<const ImageFacts>)> done) {
+  Waiters expired;
   std::unique_lock lock(mutex_);
-  if (Answer answer = find_answer(query)) {
+  expired = take_expired_waiters();
+  Answer answer = find_answer(query);
+  if (answer) {
     observer_.on_lookup(Outcome::Cached);
-    return answer;
+  } else if (Lookup* const lookup = start_or_join(query)) {
+    lookup->wanted_until = std::max(lookup->wanted_until, deadline);
+    lookup->waiters.emplace(deadline, std::move(done));
+    return;
+  } else {
+    observer_.on_lookup(Outcome::Unresolved);
+    answer = failed_for_now("too many look-ups are waiting");
   }
-  if (!awaited_.contains(query)) {
-    const auto is_neighbour = [&](const auto& entry) { return entry.first.ns == query.ns; };
-    if (std::ranges::count_if(awaited_, is_neighbour) >= most_queued_per_namespace ||
-        awaited_.size() >= cache_capacity) {
-      observer_.on_lookup(Outcome::Unresolved);
-      return failed("too many look-ups are waiting");
+  lock.unlock();
+  done(std::move(answer));
+}
+
+std::shared_ptr<const ImageFacts> ImageResolver::fetch(const ImageQuery& query, Deadline deadline) {
+  const auto promise = std::make_shared<std::promise<Answer>>();
+  std::future<Answer> future = promise->get_future();
+  request(query, deadline, [promise](Answer answer) { promise->set_value(std::move(answer)); });
+  if (future.wait_until(deadline) == std::future_status::ready) {
+    return future.get();
+  }
+  return failed_for_now("the registry did not answer in time (timed out); the look-up goes on");
+}
+
+ImageResolver::Lookup* ImageResolver::start_or_join(const ImageQuery& query) {
+  if (const auto begun = awaited_.find(query); begun != awaited_.end()) {
+    return begun->second->waiters.size() < most_waiters ? begun->second.get() : nullptr;
+  }
+  const auto is_neighbour = [&](const auto& entry) { return entry.first.ns == query.ns; };
+  if (std::ranges::count_if(awaited_, is_neighbour) >= most_queued_per_namespace ||
+      awaited_.size() >= cache_capacity) {
+    return nullptr;
+  }
+  queue_.push_back(awaited_[query] = std::make_shared<Lookup>(Lookup{query}));
+  changed_.notify_all();
+  return queue_.back().get();
+}
+
+ImageResolver::Waiters ImageResolver::take_expired_waiters() {
+  const Clock::time_point now = Clock::now();
+  Waiters expired;
+  for (const auto& [query, lookup] : awaited_) {
+    Waiters& waiters = lookup->waiters;
+    while (!waiters.empty() && waiters.begin()->first <= now) {
+      expired.insert(waiters.extract(waiters.begin()));
+      observer_.on_lookup(Outcome::TimedOut);
     }
-    queue_.push_back(awaited_[query] = std::make_shared<Lookup>(Lookup{query}));
-    changed_.notify_all();
   }
-  const SharedLookup lookup = awaited_.at(query);
-  lookup->wanted_until = std::max(lookup->wanted_until, deadline);
-  if (!changed_.wait_until(lock, deadline, [&] { return lookup->answer != nullptr; })) {
-    observer_.on_lookup(Outcome::TimedOut);
-    return failed("the registry did not answer in time (timed out); the look-up goes on");
+  return expired;
+}
+
+/// The look-up has left `awaited_`, so no other thread touches it.
+void ImageResolver::deliver(Lookup& lookup) const {
+  for (const auto& [deadline, done] : std::exchange(lookup.waiters, {})) {
+    if (deadline <= Clock::now()) {
+      observer_.on_lookup(Outcome::TimedOut);
+    } else {
+      observer_.on_lookup(lookup.answer->failure.empty() ? Outcome::Resolved : Outcome::Unresolved);
+      done(lookup.answer);
+    }
   }
-  observer_.on_lookup(lookup->answer->failure.empty() ? Outcome::Resolved : Outcome::Unresolved);
-  return lookup->answer;
 }
 
 /// Workers start one another, since a thread that the audit started would get its low priority.
@@ -128,22 +177,29 @@ void ImageResolver::work(const std::stop_token& stop) {
     }
     const SharedLookup lookup = *next();
     queue_.erase(next());
+    std::vector<SharedLookup> finished{lookup};
     if (Clock::now() > lookup->wanted_until + fetch_time) {
       awaited_.erase(lookup->query);
-      continue;
+    } else {
+      const auto busy = busy_namespaces_.insert(lookup->query.ns);
+      if (workers_.size() == busy_namespaces_.size() && workers_.size() < most_workers) {
+        start_worker();
+      }
+      finished = resolve(lookup, lock, stop);
+      busy_namespaces_.erase(busy);
+      changed_.notify_all();
     }
-    const auto busy = busy_namespaces_.insert(lookup->query.ns);
-    if (workers_.size() == busy_namespaces_.size() && workers_.size() < most_workers) {
-      start_worker();
+    lock.unlock();
+    for (const SharedLookup& each : finished) {
+      deliver(*each);
     }
-    resolve(lookup, lock, stop);
-    busy_namespaces_.erase(busy);
-    changed_.notify_all();
+    lock.lock();
   }
 }
 
-void ImageResolver::resolve(const SharedLookup& lookup, std::unique_lock<std::mutex>& lock,
-                            const std::stop_token& stop) {
+std::vector<ImageResolver::SharedLookup> ImageResolver::resolve(const SharedLookup& lookup,
+                                                                std::unique_lock<std::mutex>& lock,
+                                                                const std::stop_token& stop) {
   const ImageQuery& query = lookup->query;
   lock.unlock();
   const Keyring keyring = read_pull_secret(*lookup);
@@ -152,12 +208,12 @@ void ImageResolver::resolve(const SharedLookup& lookup, std::unique_lock<std::mu
   lock.lock();
   if (const auto known = readings_.find(key, Clock::now())) {
     finish(*lookup, **known, true);
-    return;
+    return {lookup};
   }
   std::vector<SharedLookup>& sharers = being_read_[key];
   sharers.push_back(lookup);
   if (sharers.size() > 1) {
-    return;
+    return {};
   }
 
   const SharedSettings settings = settings_;
@@ -174,7 +230,7 @@ void ImageResolver::resolve(const SharedLookup& lookup, std::unique_lock<std::mu
   for (const SharedLookup& sharer : sharers) {
     finish(*sharer, *reading, current);
   }
-  being_read_.erase(key);
+  return std::move(being_read_.extract(key).mapped());
 }
 
 Keyring ImageResolver::read_pull_secret(Lookup& lookup) {
@@ -186,10 +242,10 @@ Keyring ImageResolver::read_pull_secret(Lookup& lookup) {
       fmt::format("the pull secret {}/{}", printable(query.ns), printable(query.pull_secret));
   std::string& problem = lookup.secret_problem;
   const auto fetched = objects_.secret(query.ns, query.pull_secret);
+  lookup.secret = fetched.outcome;
   switch (fetched.outcome) {
     case ObjectSource::Outcome::Missing:
       problem = title + " does not exist yet";
-      lookup.secret_missing = true;
       break;
     case ObjectSource::Outcome::Forbidden:
       problem = fmt::format(
@@ -224,7 +280,7 @@ ImageResolver::SharedReading ImageResolver::read(const ImageQuery& query, const 
                         std::back_inserter(mirrors));
     } else if (sets.outcome == ObjectSource::Outcome::Failed) {
       // Going on could contact a source that a mirror set says never to contact.
-      throw NetworkError("the ImageDigestMirrorSets could not be read: " + sets.text);
+      throw TransientError("the ImageDigestMirrorSets could not be read: " + sets.text);
     }
     HttpClient client(stop);
     *reading = read_image(query, keyring, mirrors, {client, settings, stop, start + fetch_time},
@@ -236,6 +292,7 @@ ImageResolver::SharedReading ImageResolver::read(const ImageQuery& query, const 
     }
   } catch (const std::exception& error) {
     reading->facts.failure = error.what();
+    reading->facts.transient = dynamic_cast<const TransientError*>(&error) != nullptr;
   }
   observer_.on_fetch(Clock::now() - start);
   return reading;
@@ -245,7 +302,8 @@ void ImageResolver::finish(Lookup& lookup, const Reading& reading, bool remember
   ImageFacts facts = reading.facts;
   if (!facts.failure.empty() && !lookup.secret_problem.empty()) {
     facts.failure += "; " + lookup.secret_problem;
-    facts.awaits_pull_secret = lookup.secret_missing && reading.refused;
+    facts.awaits_pull_secret = lookup.secret == ObjectSource::Outcome::Missing && reading.refused;
+    facts.transient = facts.transient || lookup.secret == ObjectSource::Outcome::Failed;
   }
   lookup.answer = std::make_shared<const ImageFacts>(std::move(facts));
   if (remember && lookup.answer->failure.empty()) {

@@ -33,10 +33,16 @@ class ImageResolver final : public ImageSource {
   [[nodiscard]] std::size_t cache_size() const;
 
   std::shared_ptr<const ImageFacts> cached(const ImageQuery& query) override;
-  std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline deadline) override;
+  /// Starts or joins the look-up, and returns. `done` is called at most once, on any thread,
+  /// perhaps before this returns. If the answer comes after `deadline`, it is dropped instead.
+  void request(const ImageQuery& query, Deadline deadline,
+               std::function<void(std::shared_ptr<const ImageFacts>)> done);
+  /// Waits for the answer. Never null; past the deadline it is a failure that says so.
+  std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline deadline);
 
  private:
   using Answer = std::shared_ptr<const ImageFacts>;
+  using Waiters = std::multimap<Deadline, std::function<void(Answer)>>;
   using SharedReading = std::shared_ptr<const Reading>;
   using SharedSettings = std::shared_ptr<const RegistrySettings>;
 
@@ -47,21 +53,27 @@ class ImageResolver final : public ImageSource {
     Deadline wanted_until{};
     /// Why its pull secret could not be used.
     std::string secret_problem{};
-    bool secret_missing = false;
+    ObjectSource::Outcome secret = ObjectSource::Outcome::Found;
+    Waiters waiters{};
     Answer answer{};
   };
   using SharedLookup = std::shared_ptr<Lookup>;
 
   Answer find_answer(const ImageQuery& query);
+  /// Null if too many are waiting.
+  Lookup* start_or_join(const ImageQuery& query);
+  /// The caller destroys them, once it has given up the lock.
+  Waiters take_expired_waiters();
   void start_worker();
   void work(const std::stop_token& stop);
-  /// Gives up `lock` while it waits for the network.
-  void resolve(const SharedLookup& lookup, std::unique_lock<std::mutex>& lock,
-               const std::stop_token& stop);
+  /// Gives up `lock` while it waits for the network. Returns the look-ups that it finished.
+  std::vector<SharedLookup> resolve(const SharedLookup& lookup, std::unique_lock<std::mutex>& lock,
+                                    const std::stop_token& stop);
   Keyring read_pull_secret(Lookup& lookup);
   SharedReading read(const ImageQuery& query, const Keyring& keyring,
                      const RegistrySettings& settings, const std::stop_token& stop);
   void finish(Lookup& lookup, const Reading& reading, bool remember);
+  void deliver(Lookup& lookup) const;
 
   ObjectSource& objects_;
   Observer observer_;

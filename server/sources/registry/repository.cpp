@@ -6,6 +6,7 @@
 #include "base/json_document.hpp"
 #include "sources/registry/challenge.hpp"
 #include "sources/registry/destination.hpp"
+#include "sources/registry/registry_error.hpp"
 
 namespace portcullis {
 namespace {
@@ -37,11 +38,15 @@ void expect_ok(int status, std::string_view who) {
     throw AccessRefused(answer + " (access denied)");
   }
   if (status == http_status::not_found) {
-    throw NetworkError(answer + " (not found)");
+    throw CurableError(answer + " (not found)",
+                       "Correct the image's name and tag, or push or mirror the image there");
+  }
+  if (http_status::is_transient(status)) {
+    throw TransientError(status == http_status::too_many_requests ? answer + " (rate limited)"
+                                                                  : answer);
   }
   if (status != http_status::ok) {
-    throw NetworkError(status == http_status::too_many_requests ? answer + " (rate limited)"
-                                                                : answer);
+    throw NetworkError(answer);
   }
 }
 

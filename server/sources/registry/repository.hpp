@@ -11,11 +11,6 @@
 
 namespace portcullis {
 
-/// The registry wants other credentials.
-struct AccessRefused : NetworkError {
-  using NetworkError::NetworkError;
-};
-
 /// Reads from one repository with one credential: authentication, redirects and retries.
 class Repository {
  public:
