@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "built_in.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 #include "rbac/spelling.hpp"
 
 namespace portcullis::policies {
@@ -21,24 +21,20 @@ struct Prohibition {
     }
   }
 
-  /// What it forbids of `role`, if that is granted in `ns`.
-  [[nodiscard]] Portion forbidden(const Role& role, const Rbac& rbac, std::string_view ns) const {
-    return granted(role, rbac, ns, grants);
-  }
-
   /// Whether a grant made in `ns`, or cluster-wide if that is empty, falls under it.
   [[nodiscard]] bool reaches(std::string_view ns) const {
     return ns.empty() ? cluster_wide : namespaces.empty() || any_glob_match(namespaces, ns);
   }
 
-  [[nodiscard]] Finding finding(Portion found, std::string_view how,
-                                std::vector<std::string> keys) const {
-    std::string message = fmt::format("{} forbids {}{}", name, describe(found.rules), how);
-    return {.severity = severity,
-            .field = std::move(found.field),
-            .message = std::move(message),
-            .fixes = {{advice}},
-            .violation = Violation{std::move(keys), std::move(found.rules)}};
+  /// A role offends by itself if every binding that it could have falls under the rule.
+  [[nodiscard]] bool forbids_wherever_bound(const ObjectRef& role) const {
+    return role.ns.empty() ? namespaces.empty() && cluster_wide : reaches(role.ns);
+  }
+
+  [[nodiscard]] Finding finding(const Grant& grant, std::string_view how) const {
+    return finding_about(grant, severity,
+                         fmt::format("{} forbids {}{}", name, describe(grant.rules), how),
+                         {{advice}});
   }
 
   static constexpr std::size_t longest_advice = 1024;
@@ -52,62 +48,24 @@ struct Prohibition {
   RuleList grants;
 };
 
-void check_binding(const Prohibition& rule, const Binding& binding, const Rbac& rbac,
-                   Findings& findings) {
-  if (!rule.reaches(binding.meta.ns) || binding.subjects.empty()) {
-    return;
-  }
-  const Role* const role = rbac.role(binding.role);
-  if (Portion found = role == nullptr ? Portion() : rule.forbidden(*role, rbac, binding.meta.ns)) {
-    found.field = "roleRef";
+void check(const Prohibition& rule, const Review& review, const Change& change,
+           Findings& findings) {
+  const ObjectRef& target = review.target;
+  const GrantQuery query{.rules = rule.grants,
+                         .selects = [&](const Binding& binding,
+                                        const Subject&) { return rule.reaches(binding.meta.ns); },
+                         .most = 1};
+  const auto own = rule.forbids_wherever_bound(target)
+                       ? change.contribution(target, target.ns, query)
+                       : std::nullopt;
+  const auto bound = own && own->is_new ? std::vector<Grant>() : change.grants(query);
+  if (own && (bound.empty() || !bound.front().is_new)) {
+    findings.push_back(rule.finding(*own, target.ns.empty() ? "" : in_scope(target.ns)));
+  } else if (!bound.empty()) {
+    const Grant& grant = bound.front();
+    const ObjectRef other = is_binding(target.kind) ? grant.binding->role : grant.binding->ref();
     findings.push_back(rule.finding(
-        std::move(found),
-        fmt::format(", which {} would grant{}", describe(binding.role), in_scope(binding.meta.ns)),
-        subject_keys(rule.name, binding.subjects)));
-  }
-}
-
-void check_role(const Prohibition& rule, const Role& role, const Rbac& rbac, Findings& findings) {
-  const std::string_view ns = role.meta.ns;
-  Portion found = ns.empty() || rule.reaches(ns) ? rule.forbidden(role, rbac, ns) : Portion();
-  if (!found) {
-    return;
-  }
-  if (!ns.empty()) {
-    findings.push_back(rule.finding(std::move(found), in_scope(ns), {rule.name}));
-    return;
-  }
-  // Unless it is forbidden everywhere, a ClusterRole offends only where it is bound.
-  const bool everywhere = rule.namespaces.empty() && rule.cluster_wide;
-  std::vector<std::string> keys;
-  if (everywhere) {
-    keys.push_back(rule.name);
-  }
-  const auto reached = roles_reached_by(role, rbac);
-  Portion in_namespaces = rule.forbidden(role, rbac, "any");
-  const Binding* example = nullptr;
-  for (const Role* each : reached) {
-    const auto bindings = bindings_where(rbac, *each, [&](const Binding& binding) {
-      return rule.reaches(binding.meta.ns) && !binding.subjects.empty() &&
-             (binding.meta.ns.empty() || in_namespaces);
-    });
-    if (!bindings.empty()) {
-      keys.push_back(fmt::format("{}/{}", rule.name, each->meta.name));
-      if (example == nullptr || bindings.front()->meta.ns < example->meta.ns) {
-        example = bindings.front();
-      }
-    }
-  }
-  if (everywhere) {
-    findings.push_back(rule.finding(std::move(found), "", std::move(keys)));
-  } else if (example != nullptr) {
-    rbac.rely_on(example->ref());
-    rely_on_aggregation(rbac, reached);
-    findings.push_back(
-        rule.finding(std::move(example->meta.ns.empty() ? found : in_namespaces),
-                     fmt::format(", which {} would grant{}", describe(example->ref()),
-                                 in_scope(example->meta.ns)),
-                     std::move(keys)));
+        grant, fmt::format(", which {} would grant{}", describe(other), in_scope(grant.ns))));
   }
 }
 
@@ -121,11 +79,7 @@ class ForbiddenGrants final : public Policy {
 
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
     for (const Prohibition& rule : prohibitions_) {
-      if (review.object.binding != nullptr) {
-        check_binding(rule, *review.object.binding, facts.rbac, findings);
-      } else {
-        check_role(rule, *review.object.role, facts.rbac, findings);
-      }
+      check(rule, review, facts.change, findings);
     }
   }
 

@@ -9,7 +9,7 @@
 
 #include "built_in.hpp"
 #include "rbac/chain.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 
 namespace portcullis::policies {
 namespace {
@@ -27,8 +27,8 @@ class RbacDelegation final : public Policy {
       }
     }
     if (review.old) {
-      for (const std::string_view grantor : affected_grantors(review, facts.rbac)) {
-        check_roles_below(review, facts.rbac, grantor, findings);
+      for (const std::string_view grantor : affected_grantors(facts.change)) {
+        check_roles_below(review.target, facts.change, grantor, findings);
       }
     }
   }
@@ -52,19 +52,22 @@ class RbacDelegation final : public Policy {
     }
     const Step& grantor = chain.front();
     const bool blocked = !grantor.missing.empty();
-    Finding finding{
-        .severity = Severity::Warn,
-        .field = review.object.role->aggregates.empty() ? grantor.field : "aggregationRule"};
+    const std::string field =
+        review.object.role->aggregates.empty() ? grantor.field : "aggregationRule";
     if (blocked && !grantor.bound) {
-      finding.message = fmt::format(
-          "its grantor {} has no role bound{} yet, and cannot write this role until it has one",
-          printable(grantor.user), in_scope(review.target.ns));
-      finding.violation.keys = {"unbound/" + grantor.user};
-      findings.push_back(std::move(finding));
+      findings.push_back(
+          {.severity = Severity::Warn,
+           .field = field,
+           .message = fmt::format("its grantor {} has no role bound{} yet, and cannot write this "
+                                  "role until it has one",
+                                  printable(grantor.user), in_scope(review.target.ns)),
+           .violation = Violation{{"unbound/" + grantor.user}}});
       return;
     }
     const bool certain = blocked && grantor.awaited_role.empty();
-    finding.severity = certain && !review.dry_run ? Severity::Deny : Severity::Warn;
+    Finding finding =
+        finding_about(chain, certain && !review.dry_run ? Severity::Deny : Severity::Warn, "");
+    finding.field = field;
     finding.message = blocked ? "its grantor could not write this role:"
                               : "its grantor can write this role, but not be given its own again:";
     std::string_view separator = " ";
@@ -79,54 +82,43 @@ class RbacDelegation final : public Policy {
       finding.message +=
           fmt::format(", unless {}, which does not exist yet, brings that", grantor.awaited_role);
     }
-    finding.fixes = {repair(chain)};
-    finding.chain = to_links(chain);
     findings.push_back(std::move(finding));
   }
 
-  /// The grantors whose rights come, in part, from the old object.
-  [[nodiscard]] std::set<std::string_view> affected_grantors(const Review& review,
-                                                             const Rbac& rbac) const {
-    std::set<std::string_view> grantors;
-    const auto add_from = [&](const Binding* binding) {
-      for (const Subject& subject : binding->subjects) {
-        const auto is_its = [&](const Link& link) { return link.could_be_grantor(subject.name); };
-        if (!subject.is_group && std::ranges::any_of(delegations_.links(), is_its)) {
-          grantors.insert(subject.name);
-        }
-      }
+  /// The grantors who lose a grant. The usual update, which only adds, has none.
+  [[nodiscard]] std::set<std::string_view> affected_grantors(const Change& change) const {
+    const auto is_grantor = [this](const Binding& /*binding*/, const Subject& subject) {
+      return !subject.is_group && std::ranges::any_of(delegations_.links(), [&](const Link& link) {
+        return link.could_be_grantor(subject.name);
+      });
     };
-    if (review.old.binding != nullptr) {
-      add_from(review.old.binding);
-      return grantors;
-    }
-    for (const Role* role : roles_reached_by(*review.old.role, rbac)) {
-      std::ranges::for_each(rbac.bindings_to(role->ref()), add_from);
+    // A warning names a few; it must not cost as much as all of them.
+    constexpr std::size_t most_grantors = 20;
+    std::set<std::string_view> grantors;
+    for (const Grant& grant : change.lost({.selects = is_grantor, .most = most_grantors})) {
+      grantors.insert(grant.subject->name);
     }
     return grantors;
   }
 
   /// Only ever a warning: an upgrade narrows a grantor first, and the roles below it afterwards.
-  void check_roles_below(const Review& review, const Rbac& rbac, std::string_view grantor,
+  void check_roles_below(const ObjectRef& target, const Change& change, std::string_view grantor,
                          Findings& findings) const {
     const NamedUser user{std::string(grantor)};
-    const RbacWith before(rbac, review.target, review.old);
-    const RbacWith after(rbac, review.target, review.object);
+    const Rbac& before = change.before();
+    const Rbac& after = change.after();
     const auto held = [&](const Rbac& world, std::string_view ns) {
       return settled_permissions(holdings(world, user.user(), ns), world);
     };
-    if (!takes_away(review, grantor)) {
-      return;
-    }
     std::vector<ObjectRef> broken;
     RuleList lost;
     for (const Link& link : delegations_.links()) {
       if (!link.could_be_grantor(grantor)) {
         continue;
       }
-      for (const Role* role : link.roles(rbac, grantor)) {
+      for (const Role* role : link.roles(after, grantor)) {
         const Permissions left = held(after, role->meta.ns);
-        if (role->ref() == review.target || allows(left, {"escalate", role->ref()})) {
+        if (role->ref() == target || allows(left, {"escalate", role->ref()})) {
           continue;
         }
         const Permissions had = held(before, role->meta.ns);
@@ -142,23 +134,6 @@ class RbacDelegation final : public Policy {
     if (!broken.empty()) {
       findings.push_back(breakage(grantor, broken, compact(lost)));
     }
-  }
-
-  /// Spares the usual update, which only adds, a look at every role below.
-  static bool takes_away(const Review& review, std::string_view grantor) {
-    if (!review.object) {
-      return true;
-    }
-    if (review.object.binding != nullptr) {
-      return review.object.binding->role != review.old.binding->role ||
-             !applies_to(*review.object.binding, {.name = grantor});
-    }
-    const Role& now = *review.object.role;
-    const Role& old = *review.old.role;
-    Permissions kept;
-    kept.add(now.index());
-    return !old.aggregates.empty() || !std::ranges::equal(now.labels, old.labels) ||
-           !kept.covers(old.rules);
   }
 
   static Finding breakage(std::string_view grantor, const std::vector<ObjectRef>& broken,

@@ -4,7 +4,7 @@
 
 #include "built_in.hpp"
 #include "rbac/chain.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 
 namespace portcullis::policies {
 namespace {
@@ -13,7 +13,7 @@ constexpr int forbidden = 403;
 constexpr int not_found = 404;
 
 /// The write as the API server's check sees it.
-struct Grant {
+struct Granted {
   Rules rules;
   /// Empty where each rule has a field of its own.
   std::string_view field;
@@ -39,7 +39,7 @@ class RbacEscalation final : public Policy {
     const Binding* const binding = review.object.binding;
     const Role* const role =
         binding == nullptr ? review.object.role : facts.rbac.role(binding->role);
-    const Grant grant = binding == nullptr ? role_grant(review) : binding_grant(*binding, role);
+    const Granted grant = binding == nullptr ? role_grant(review) : binding_grant(*binding, role);
     if ((role != nullptr && held.covers(grant.rules)) || changes_only_lifecycle(review)) {
       return;
     }
@@ -56,7 +56,7 @@ class RbacEscalation final : public Policy {
   }
 
  private:
-  static Grant role_grant(const Review& review) {
+  static Granted role_grant(const Review& review) {
     const Role& role = *review.object.role;
     const Access escalate{"escalate", review.target};
     if (!role.aggregates.empty() || (review.old && !review.old.role->aggregates.empty())) {
@@ -65,7 +65,7 @@ class RbacEscalation final : public Policy {
     return {role.rules, "", escalate};
   }
 
-  static Grant binding_grant(const Binding& binding, const Role* role) {
+  static Granted binding_grant(const Binding& binding, const Role* role) {
     return {role == nullptr ? Rules() : role->rules,
             "roleRef",
             {"bind", {binding.role.kind, binding.meta.ns, binding.role.name}}};
@@ -99,14 +99,15 @@ class RbacEscalation final : public Policy {
                                    "permission on it",
                                    describe(binding.role)),
             .fixes = {{"Create the role first"}},
-            .api_server_status = certain ? not_found : 0};
+            .api_server_status = certain ? not_found : 0,
+            .witnesses = Witnesses{.objects = {ObjectName(binding.role)}}};
   }
 
   [[nodiscard]] Finding excess(const User& user, const Permissions& held,
-                               const Grant& grant) const {
+                               const Granted& grant) const {
     // The API server lets this through, so the cost of listing it must not be what stops it.
     constexpr std::size_t most_listed = 200;
-    const Portion beyond =
+    const Shortfall beyond =
         shortfall(held, grant.rules.first(std::min(grant.rules.size(), most_listed)));
     return {.severity = strict_ ? Severity::Deny : Severity::Warn,
             .field = grant.field.empty() ? beyond.field : std::string(grant.field),
@@ -114,11 +115,14 @@ class RbacEscalation final : public Policy {
                                    printable(user.name), grant.waiver.verb,
                                    beyond ? describe(beyond.rules) : "all of it"),
             .fixes = {{"Grant only what the requester holds, or add the rest to its own role",
-                       to_yaml(beyond.rules)}}};
+                       to_yaml(beyond.rules)}},
+            .witnesses = Witnesses{
+                .absence = Witnesses::Absence{std::string(user.name),
+                                              std::string(grant.waiver.object.ns), beyond.rules}}};
   }
 
   [[nodiscard]] Finding refusal(const Review& review, const Facts& facts,
-                                const Grant& grant) const {
+                                const Granted& grant) const {
     const std::string user = printable(review.user->name);
     if (grant.field == "aggregationRule") {
       return {
@@ -129,21 +133,26 @@ class RbacEscalation final : public Policy {
                                  user),
           .fixes = {{"Have an administrator write this role, or give the requester this rule",
                      to_yaml(escalate_on_cluster_roles())}},
-          .api_server_status = forbidden};
+          .api_server_status = forbidden,
+          .witnesses = Witnesses{.absence = Witnesses::Absence{std::string(review.user->name), "",
+                                                               RuleList(full_authority())}}};
     }
     const Chain chain =
         delegations_.trace(facts.installed_rbac, *review.user, review.target.ns, grant.rules);
-    std::vector<Fix> fixes{repair(chain)};
-    if (const Role* const own = chain.front().role; own != nullptr && own->ref() == review.target) {
-      fixes.push_back({"That is the role being written, so someone who holds this has to add it"});
+    Finding finding = finding_about(
+        chain, Severity::Deny,
+        fmt::format("{} is attempting to grant RBAC permissions not currently held: {}{}", user,
+                    describe(chain.front().missing), in_scope(review.target.ns)));
+    finding.api_server_status = forbidden;
+    if (const Binding* const binding = review.object.binding) {
+      finding.field = grant.field;
+      finding.witnesses.objects.emplace_back(binding->role);
     }
-    return {.field = grant.field.empty() ? chain.front().field : std::string(grant.field),
-            .message =
-                fmt::format("{} is attempting to grant RBAC permissions not currently held: {}{}",
-                            user, describe(chain.front().missing), in_scope(review.target.ns)),
-            .fixes = std::move(fixes),
-            .chain = to_links(chain),
-            .api_server_status = forbidden};
+    if (const Role* const own = chain.front().role; own != nullptr && own->ref() == review.target) {
+      finding.fixes.push_back(
+          {"That is the role being written, so someone who holds this has to add it"});
+    }
+    return finding;
   }
 
   Delegations delegations_;

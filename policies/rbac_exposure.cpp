@@ -5,8 +5,9 @@
 #include <array>
 
 #include "built_in.hpp"
+#include "portcullis/danger.hpp"
 #include "portcullis/discovery.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 
 namespace portcullis::policies {
 namespace {
@@ -76,30 +77,6 @@ Rules stock_powers(const ObjectRef& role) {
              : Rules();
 }
 
-/// Who a subject really is, if it is a crowd; otherwise empty.
-std::string_view crowd(const Subject& subject) {
-  if (subject.name == (subject.is_group ? "system:unauthenticated" : "system:anonymous")) {
-    return "anonymous users";
-  }
-  if (subject.is_group && subject.name == "system:authenticated") {
-    return "everyone authenticated";
-  }
-  return subject.is_group && subject.name == "system:serviceaccounts" ? "all service accounts" : "";
-}
-
-/// Service accounts are authenticated too, so a move from the larger crowd to them adds nothing.
-std::vector<std::string> crowd_keys(const Subject& subject) {
-  std::vector<std::string> keys{fmt::format("crowd/{}", crowd(subject))};
-  if (subject.name == "system:authenticated") {
-    keys.push_back(fmt::format("crowd/{}", crowd({true, "system:serviceaccounts"})));
-  }
-  return keys;
-}
-
-bool is_for_a_crowd(const Binding& binding) {
-  return std::ranges::any_of(binding.subjects, [](const auto& s) { return !crowd(s).empty(); });
-}
-
 bool is_add_on_subresource_write(const Rule& rule) {
   const auto is_add_on = [](std::string_view group) {
     return group != "*" && Discovery::built_in().group(group) == nullptr;
@@ -111,140 +88,106 @@ bool is_add_on_subresource_write(const Rule& rule) {
          std::ranges::all_of(rule.resources, is_subresource);
 }
 
-Finding exposure(Severity severity, Portion found, std::string message, std::string advice,
-                 std::vector<std::string> keys) {
-  return {.severity = severity,
-          .field = std::move(found.field),
-          .message = std::move(message),
-          .fixes = {{std::move(advice)}},
-          .violation = Violation{std::move(keys), std::move(found.rules)}};
-}
+constexpr ObjectRef cluster_role(std::string_view name) { return {Kind::ClusterRole, "", name}; }
 
 class RbacExposure final : public Policy {
  public:
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
+    check_crowds(review, facts.change, findings);
     if (review.object.binding != nullptr) {
-      check_binding(*review.object.binding, facts.rbac, findings);
+      check_cluster_admin(*review.object.binding, facts.change, findings);
       return;
     }
-    const Role& role = *review.object.role;
-    const auto reached = roles_reached_by(role, facts.rbac);
-    check_crowds(reached, facts.rbac, findings);
-    if (role.meta.ns.empty()) {
-      check_stock_aggregates(reached, facts.rbac, findings);
+    if (review.target.ns.empty()) {
+      check_stock_aggregates(facts.change, findings);
     }
     if (std::ranges::find(findings, Severity::Deny, &Finding::severity) == findings.end() ||
         review.old) {
-      check_powers(role, facts.rbac, findings);
+      check_powers(*review.object.role, facts.change, findings);
     }
   }
 
  private:
-  void check_binding(const Binding& binding, const Rbac& cluster, Findings& findings) const {
-    const Role* const role = is_for_a_crowd(binding) ? cluster.role(binding.role) : nullptr;
-    const bool is_admin = binding.role == ObjectRef{Kind::ClusterRole, "", "cluster-admin"};
-    const Portion found = role == nullptr ? Portion()
-                                          : granted(*role, cluster, binding.meta.ns,
-                                                    unsafe_for_readers, everyone_has_);
-    std::vector<Subject> admins;
-    for (std::size_t i = 0; i < binding.subjects.size(); ++i) {
-      const Subject& subject = binding.subjects[i];
-      if (found && !crowd(subject).empty()) {
-        findings.push_back(exposure(
-            Severity::Deny, {found.rules, indexed("subjects", i)},
-            fmt::format("this gives {} ({}) {}{}", crowd(subject), subject.name,
-                        describe(found.rules), in_scope(binding.meta.ns)),
-            "Bind the role to the users or service accounts that need it", crowd_keys(subject)));
-      } else if (is_admin && subject != Subject{true, "system:masters"}) {
-        admins.push_back(subject);
+  void check_crowds(const Review& review, const Change& change, Findings& findings) const {
+    constexpr std::size_t most_subjects = 8;
+    const Binding* const written = review.object.binding;
+    for (Grant& grant : change.grants(
+             {.rules = unsafe_for_readers,
+              .except = &everyone_has_,
+              .selects = [](const Binding&, const Subject& subject) { return is_crowd(subject); },
+              .most = written == nullptr ? 1 : most_subjects})) {
+      const std::string gift = fmt::format("this gives {} ({}) {}", crowd(*grant.subject),
+                                           grant.subject->name, describe_plainly(grant.rules));
+      if (written == nullptr) {
+        findings.push_back(
+            finding_about(grant, Severity::Deny,
+                          fmt::format("through {}, {}", describe(grant.binding->ref()), gift),
+                          {{"Put these permissions in a role of their own, and bind that to those "
+                            "who need it"}}));
+        continue;
       }
+      grant.field =
+          indexed("subjects", static_cast<std::size_t>(grant.subject - written->subjects.data()));
+      findings.push_back(
+          finding_about(grant, Severity::Deny, gift + in_scope(grant.ns),
+                        {{"Bind the role to the users or service accounts that need it"}}));
     }
+  }
+
+  static void check_cluster_admin(const Binding& binding, const Change& change,
+                                  Findings& findings) {
+    if (binding.role != cluster_role("cluster-admin")) {
+      return;
+    }
+    const auto admins = change.gained({.selects = [](const Binding&, const Subject& subject) {
+      return !is_crowd(subject) && subject != Subject{true, "system:masters"};
+    }});
     if (!admins.empty()) {
-      findings.push_back(exposure(
-          Severity::Warn, {.field = "roleRef"},
-          fmt::format("this makes {}{} cluster-admin{}", printable(admins.front().name),
+      findings.push_back(finding_about(
+          admins.front(), Severity::Warn,
+          fmt::format("this makes {}{} cluster-admin{}", printable(admins.front().subject->name),
                       admins.size() == 1 ? "" : " and " + count_of(admins.size() - 1, "other"),
                       in_scope(binding.meta.ns)),
-          "Bind a role with only the permissions that are needed", subject_keys("admin", admins)));
+          {{"Bind a role with only the permissions that are needed"}}));
     }
   }
 
-  void check_crowds(std::span<const Role* const> reached, const Rbac& cluster,
-                    Findings& findings) const {
-    for (const Role* each : reached) {
-      const auto bindings = bindings_where(cluster, *each, is_for_a_crowd);
-      if (bindings.empty()) {
-        continue;
-      }
-      const Binding& binding = *bindings.front();
-      Portion found =
-          granted(*reached.front(), cluster, binding.meta.ns, unsafe_for_readers, everyone_has_);
-      if (!found) {
-        continue;
-      }
-      const Subject& subject = *std::ranges::find_if(
-          binding.subjects, [](const Subject& s) { return !crowd(s).empty(); });
-      cluster.rely_on(binding.ref());
-      rely_on_aggregation(cluster, reached);
-      std::string message =
-          fmt::format("through {}, this gives {} ({}) {}", describe(binding.ref()), crowd(subject),
-                      subject.name, describe(found.rules));
-      findings.push_back(exposure(Severity::Deny, std::move(found), std::move(message),
-                                  "Put these permissions in a role of their own, and bind that to "
-                                  "those who need it",
-                                  {fmt::format("crowd/{}", each->meta.name)}));
-    }
-  }
-
-  /// The stock label is enough: the stock roles need not be among the facts.
-  static bool ends_up_in(std::string_view stock, std::span<const Role* const> reached,
-                         const Rbac& cluster) {
-    const std::string label = aggregation_label(stock);
-    const auto found = std::ranges::find_if(reached, [&](const Role* role) {
-      return role->meta.name == stock || find_label(role->labels, label) == "true";
-    });
-    if (found != reached.end() && found != reached.begin()) {
-      rely_on_aggregation(cluster, reached);
-    }
-    return found != reached.end();
-  }
-
-  void check_stock_aggregates(std::span<const Role* const> reached, const Rbac& cluster,
-                              Findings& findings) const {
-    const auto report = [&](Severity severity, Portion found, std::string_view stock) {
-      if (found) {
-        std::string message = fmt::format("by aggregation, everyone with the {} role gains {}",
-                                          stock, describe(found.rules));
-        findings.push_back(exposure(
-            severity, std::move(found), std::move(message),
-            fmt::format("Move these permissions to a role that is not aggregated into {}", stock),
-            // Kubernetes aggregates view into edit, so a move from one to the other adds nothing.
-            {std::string(stock), "edit"}));
-      }
+  void check_stock_aggregates(const Change& change, Findings& findings) const {
+    const auto report = [&](Severity severity, const Grant& grant, std::string_view stock) {
+      findings.push_back(finding_about(
+          grant, severity,
+          fmt::format("by aggregation, everyone with the {} role gains {}", stock,
+                      describe_plainly(grant.rules)),
+          {{fmt::format("Move these permissions to a role that is not aggregated into {}",
+                        stock)}}));
     };
-    const Role& role = *reached.front();
-    if (ends_up_in("view", reached, cluster)) {
-      const Portion found = granted(role, cluster, "", unsafe_for_readers, everyone_has_);
-      std::array<Portion, 2> by_severity{{{.field = found.field}, {.field = found.field}}};
-      // Merging may have put a resource and its subresource in one rule.
-      for (const Rule& rule : found.rules) {
-        for (const std::string_view& resource : rule.resources) {
-          Rule part = rule;
-          part.resources = {&resource, 1};
-          by_severity.at(is_add_on_subresource_write(part) ? 0 : 1).rules.add(part);
-        }
+    const auto viewers = change.contribution(
+        cluster_role("view"), "", {.rules = unsafe_for_readers, .except = &everyone_has_});
+    if (!viewers) {
+      if (const auto editors = change.contribution(
+              cluster_role("edit"), "", {.rules = unsafe_for_editors, .except = &editors_have_})) {
+        report(Severity::Deny, *editors, "edit");
       }
-      for (const Severity severity : {Severity::Deny, Severity::Warn}) {
-        Portion& part = by_severity.at(static_cast<std::size_t>(severity));
-        part.rules = compact(part.rules);
-        report(severity, std::move(part), "view");
+      return;
+    }
+    std::array<RuleList, 2> by_severity;
+    // Merging may have put a resource and its subresource in one rule.
+    for (const Rule& rule : viewers->rules) {
+      for (const std::string_view& resource : rule.resources) {
+        Rule part = rule;
+        part.resources = {&resource, 1};
+        by_severity.at(is_add_on_subresource_write(part) ? 0 : 1).add(part);
       }
-    } else if (ends_up_in("edit", reached, cluster)) {
-      report(Severity::Deny, granted(role, cluster, "", unsafe_for_editors, editors_have_), "edit");
+    }
+    for (const Severity severity : {Severity::Deny, Severity::Warn}) {
+      const RuleList& rules = by_severity.at(static_cast<std::size_t>(severity));
+      if (const auto part = change.contribution(cluster_role("view"), "", {.rules = rules})) {
+        report(severity, *part, "view");
+      }
     }
   }
 
-  static void check_powers(const Role& role, const Rbac& cluster, Findings& findings) {
+  static void check_powers(const Role& role, const Change& change, Findings& findings) {
     const Rules stock = stock_powers(role.ref());
     const auto is_full = [](const Rule& rule) {
       return contains(rule.api_groups, "*") && contains(rule.resources, "*") &&
@@ -253,25 +196,26 @@ class RbacExposure final : public Policy {
     if (const auto full = std::ranges::find_if(role.rules, is_full); full != role.rules.end()) {
       if (std::ranges::none_of(stock, is_full)) {
         findings.push_back(
-            exposure(Severity::Warn,
-                     {RuleList({&everything, 1}),
-                      indexed("rules", static_cast<std::size_t>(full - role.rules.begin()))},
-                     "this grants every verb on every resource, including secrets and RBAC",
-                     "List the groups, resources and verbs that are needed", {"power"}));
+            {.severity = Severity::Warn,
+             .field = indexed("rules", static_cast<std::size_t>(full - role.rules.begin())),
+             .message = "this grants every verb on every resource, including secrets and RBAC",
+             .fixes = {{"List the groups, resources and verbs that are needed"}},
+             .violation = Violation{{"everything"}}});
       }
       return;
     }
-    const Role own_rules{.rules = role.rules};
-    if (Portion found = granted(own_rules, cluster, role.meta.ns, escalation,
-                                stock.empty() ? Permissions() : Permissions(stock))) {
-      std::string message = fmt::format(
-          "this grants {}, with which a holder can gain permissions "
-          "that it was never given",
-          describe(found.rules));
-      findings.push_back(exposure(Severity::Warn, std::move(found), std::move(message),
-                                  "List only the verbs that are needed, and limit escalate, bind "
-                                  "and impersonate with resourceNames",
-                                  {"power"}));
+    const Permissions except = stock.empty() ? Permissions() : Permissions(stock);
+    const auto powers =
+        change.contribution(role.ref(), role.meta.ns, {.rules = escalation, .except = &except});
+    // What an aggregate collects is reported at the role that it comes from.
+    if (powers && powers->field != "aggregationRule") {
+      findings.push_back(finding_about(
+          *powers, Severity::Warn,
+          fmt::format(
+              "this grants {}, with which a holder can gain permissions that it was never given",
+              describe(powers->rules)),
+          {{"List only the verbs that are needed, and limit escalate, bind and impersonate with "
+            "resourceNames"}}));
     }
   }
 

@@ -6,7 +6,7 @@
 
 #include "built_in.hpp"
 #include "portcullis/discovery.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 
 namespace portcullis::policies {
 namespace {
@@ -128,10 +128,16 @@ struct Holder {
     } else if (!role->aggregates.empty()) {
       destination = "a role that is aggregated into " + destination;
     }
-    return {.severity = severity,
-            .message = fmt::format("contract {}: {} lacks {}{}", contract.name, title(),
-                                   describe(missing), why),
-            .fixes = {add_rules_to(destination, missing)}};
+    Finding finding{.severity = severity,
+                    .message = fmt::format("contract {}: {} lacks {}{}", contract.name, title(),
+                                           describe(missing), why)};
+    const bool takes_rules = role != nullptr && role->aggregates.empty();
+    finding.fixes = {add_rules_to(destination, missing, takes_rules ? role->ref() : ObjectRef())};
+    if (role == nullptr) {
+      finding.witnesses.absence =
+          Witnesses::Absence{std::string(contract.subject->user().name), contract.ns, missing};
+    }
+    return finding;
   }
 };
 
@@ -149,7 +155,7 @@ class RequiredPermissions final : public Policy {
         check_definition(contract, review, facts.rbac, findings);
         continue;
       }
-      for (const Holder& holder : affected_holders(contract, review, facts.rbac)) {
+      for (const Holder& holder : affected_holders(contract, review, facts)) {
         check_write(holder, review, facts, findings);
       }
     }
@@ -171,8 +177,7 @@ class RequiredPermissions final : public Policy {
   static bool is_for(const Contract& contract, const Binding& binding) {
     User user = contract.subject->user();
     std::vector<std::string_view> groups(user.groups.begin(), user.groups.end());
-    std::erase(groups, "system:authenticated");
-    std::erase(groups, "system:serviceaccounts");
+    std::erase_if(groups, [](std::string_view group) { return is_crowd({true, group}); });
     user.groups = groups;
     return applies_to(binding, user);
   }
@@ -191,18 +196,9 @@ class RequiredPermissions final : public Policy {
   }
 
   static std::vector<Holder> affected_holders(const Contract& contract, const Review& review,
-                                              const Rbac& rbac) {
-    std::vector<const Role*> roles;
-    for (const Role* version : {review.object.role, review.old.role}) {
-      if (version == nullptr) {
-        continue;
-      }
-      for (const Role* role : roles_reached_by(*version, rbac)) {
-        if (std::ranges::find(roles, role->ref(), &Role::ref) == roles.end()) {
-          roles.push_back(role);
-        }
-      }
-    }
+                                              const Facts& facts) {
+    const Rbac& rbac = facts.rbac;
+    const std::vector<const Role*> roles = facts.change.affected_roles();
     std::vector<Holder> holders;
     if (!contract.subject) {
       for (const Role* role : roles) {
@@ -231,9 +227,8 @@ class RequiredPermissions final : public Policy {
   static void check_write(const Holder& holder, const Review& review, const Facts& facts,
                           Findings& findings) {
     const Contract& contract = holder.contract;
-    const RbacWith before(facts.rbac, review.target, review.old);
-    const RbacWith after(facts.rbac, review.target, review.object);
-    const Permissions held = holder.permissions(after);
+    const Rbac& before = facts.change.before();
+    const Permissions held = holder.permissions(facts.change.after());
     // Until it is updated, a role that stands alone is complete. Anything else arrives in pieces.
     const bool whole = holder.role != nullptr && holder.role->ref() == review.target &&
                        holder.role->aggregates.empty();

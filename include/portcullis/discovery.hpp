@@ -44,4 +44,7 @@ class Discovery {
   StringMap<ApiGroup> groups_;
 };
 
+/// Whether `resource` is one of Kubernetes' own that no grant in a namespace reaches.
+bool is_beyond_namespaces(std::string_view group, std::string_view resource);
+
 }  // namespace portcullis

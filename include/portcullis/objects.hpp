@@ -53,6 +53,20 @@ struct ObjectRef {
   friend auto operator<=>(const ObjectRef&, const ObjectRef&) = default;
 };
 
+/// An ObjectRef that owns its text.
+struct ObjectName {
+  ObjectName() = default;
+  explicit ObjectName(const ObjectRef& ref) : kind(ref.kind), ns(ref.ns), name(ref.name) {}
+
+  [[nodiscard]] ObjectRef ref() const { return {kind, ns, name}; }
+
+  friend auto operator<=>(const ObjectName&, const ObjectName&) = default;
+
+  Kind kind = Kind::Other;
+  std::string ns;
+  std::string name;
+};
+
 /// "Role team-a/reader", safe to print.
 std::string describe(const ObjectRef& object);
 
@@ -71,6 +85,8 @@ struct Metadata {
   std::string_view ns{};
   std::string_view name{};
   std::string_view resource_version{};
+  /// A hash of its UID, which tells it from an earlier object of the same name; 0 if it has none.
+  std::size_t incarnation = 0;
 };
 
 /// One condition of a label selector; `matchLabels` entries become `In`.
@@ -80,6 +96,11 @@ struct Requirement {
   std::string_view key{};
   Operator op = Operator::In;
   Names values{};
+
+  friend bool operator==(const Requirement& left, const Requirement& right) {
+    return left.key == right.key && left.op == right.op &&
+           std::ranges::equal(left.values, right.values);
+  }
 };
 
 using Selector = std::span<const Requirement>;
@@ -100,6 +121,8 @@ struct Role {
   Labels labels{};
   std::span<const Selector> aggregates{};
   std::span<const UnknownField> unknown_fields{};
+  /// One of Kubernetes' stock roles, which the files left out.
+  bool assumed = false;
   LazyRuleIndex lazy_index{};
 
   [[nodiscard]] ObjectRef ref() const {
@@ -107,6 +130,9 @@ struct Role {
   }
   [[nodiscard]] const RuleIndex& index() const { return lazy_index.of(rules); }
 };
+
+/// Whether both have the same labels and selectors, and so the same place in aggregation.
+bool same_aggregation(const Role& left, const Role& right);
 
 /// A service account is a user here, under the name that it authenticates as.
 struct Subject {
@@ -121,6 +147,9 @@ struct Binding {
   Metadata meta{};
   ObjectRef role{};
   std::span<const Subject> subjects{};
+  /// Why the API server would refuse it as invalid, if decoding showed that. Only `check` judges
+  /// such a binding; its `role` may be of the kind Other, and a subject's name may be empty.
+  const char* problem = nullptr;
 
   [[nodiscard]] ObjectRef ref() const {
     return {meta.ns.empty() ? Kind::ClusterRoleBinding : Kind::RoleBinding, meta.ns, meta.name};

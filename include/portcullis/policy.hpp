@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "portcullis/change.hpp"
 #include "portcullis/finding.hpp"
 #include "portcullis/images.hpp"
 #include "portcullis/rbac.hpp"
@@ -18,9 +19,12 @@ namespace portcullis {
 
 class ClusterPlatform;
 class Discovery;
+struct Inventory;
 
 /// What is known of the cluster while one review is judged.
 struct Facts {
+  /// What the write does to RBAC.
+  const Change& change;
   /// With files, this includes the whole bundle being checked.
   const Rbac& rbac;
   /// As it was before the bundle: what the requester can count on holding.
@@ -31,6 +35,8 @@ struct Facts {
   const Images& images;
   /// The facts come from a running cluster, so what they lack does not exist.
   bool live;
+  /// Null unless the facts include files.
+  const Inventory* inventory = nullptr;
 };
 
 class Policy {

@@ -7,6 +7,7 @@
 #include "portcullis/coverage.hpp"
 #include "portcullis/objects.hpp"
 #include "portcullis/review.hpp"
+#include "portcullis/subjects.hpp"
 
 namespace portcullis {
 
@@ -22,6 +23,8 @@ class Rbac {
   virtual ~Rbac() = default;
 
   [[nodiscard]] virtual const Role* role(const ObjectRef& ref) const = 0;
+  /// The role, if it exists; while writes to it are pending, each version that it may be in.
+  [[nodiscard]] virtual std::vector<const Role*> versions_of(const ObjectRef& role) const = 0;
   /// The ClusterRoleBindings, and the RoleBindings in `ns`, that apply to `user`.
   [[nodiscard]] virtual std::vector<const Binding*> bindings_of(const User& user,
                                                                 std::string_view ns) const = 0;
@@ -36,9 +39,6 @@ class Rbac {
 
   /// Whether the API server has said that `user` has this access, perhaps by another authorizer.
   [[nodiscard]] virtual bool authorizes(const User& user, const Access& access) const = 0;
-  /// Declares that a finding rests on an object that `bindings_to` or `aggregators` gave, so that
-  /// it is read afresh before a denial. All other look-ups are confirmed without being declared.
-  virtual void rely_on(const ObjectRef& object) const = 0;
 };
 
 /// Passes every call on; the base of views that change a few answers.
@@ -47,6 +47,9 @@ class RbacView : public Rbac {
   explicit RbacView(const Rbac& base) : base_(&base) {}
 
   [[nodiscard]] const Role* role(const ObjectRef& ref) const override { return base_->role(ref); }
+  [[nodiscard]] std::vector<const Role*> versions_of(const ObjectRef& role) const override {
+    return base_->versions_of(role);
+  }
   [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
                                                         std::string_view ns) const override {
     return base_->bindings_of(user, ns);
@@ -69,24 +72,36 @@ class RbacView : public Rbac {
   [[nodiscard]] bool authorizes(const User& user, const Access& access) const override {
     return base_->authorizes(user, access);
   }
-  void rely_on(const ObjectRef& object) const override { base_->rely_on(object); }
+
+ protected:
+  [[nodiscard]] const Rbac& base() const { return *base_; }
 
  private:
   const Rbac* base_;
 };
 
-/// What users would hold if `target` were `version`, or were gone if that is empty.
+/// RBAC as it would be if `target` were `version`, or were gone if that is empty.
 class RbacWith final : public RbacView {
  public:
   RbacWith(const Rbac& base, const ObjectRef& target, const Object& version)
       : RbacView(base), target_(target), version_(version) {}
 
+  [[nodiscard]] const Object& version() const { return version_; }
+
   [[nodiscard]] const Role* role(const ObjectRef& ref) const override;
+  [[nodiscard]] std::vector<const Role*> versions_of(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
                                                         std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
+  [[nodiscard]] std::vector<const Role*> aggregators() const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
 
  private:
+  /// `found` without the target, and with `version` if that exists and `belongs`.
+  template <typename T, typename Predicate>
+  std::vector<const T*> amended(std::vector<const T*> found, const T* version,
+                                const Predicate& belongs) const;
+
   ObjectRef target_;
   Object version_;
 };
@@ -112,7 +127,8 @@ inline constexpr std::string_view bootstrapping_label = "kubernetes.io/bootstrap
 /// The label that, set to "true", aggregates a ClusterRole into `view`, `edit` or `admin`.
 std::string aggregation_label(std::string_view stock_role);
 
-/// The roles whose rules make up `role`: itself, or the ones that it aggregates, however deep.
+/// The roles whose rules `role` is sure to have in the end: itself, or the ones without an
+/// aggregation rule that it aggregates, however deep.
 std::vector<const Role*> sources_of(const Role& role, const Rbac& rbac);
 /// The roles that `role`'s rules end up in: itself first, then those that aggregate it.
 std::vector<const Role*> roles_reached_by(const Role& role, const Rbac& rbac);

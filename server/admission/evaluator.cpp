@@ -217,12 +217,15 @@ class Hearing {
     const Inquiry noted_installed(installed, allowed, questions);
     const bool noting = deadline_ && may_be_stale();
     questions.discovery = policy.definition.needs.has(Need::Platform);
-    const Facts facts{.rbac = noting ? noted_current : current,
+    const Change change(installed, current, review_);
+    const Facts facts{.change = change,
+                      .rbac = noting ? noted_current : current,
                       .installed_rbac = noting ? noted_installed : installed,
                       .discovery = *snapshot().discovery,
                       .platform = platform_,
                       .images = images_,
-                      .live = snapshot().live};
+                      .live = snapshot().live,
+                      .inventory = snapshot().inventory.get()};
 
     const WorkBudget budget(steps);
     Findings findings;
@@ -231,6 +234,11 @@ class Hearing {
       std::erase_if(findings, [](const Finding& each) { return each.api_server_status == 0; });
     }
     excuse_old_violations(*policy.policy, review_, facts, findings);
+    for (const Finding& finding : findings) {
+      for (const ObjectName& witness : finding.witnesses.objects) {
+        noted_current.rely_on(witness.ref());
+      }
+    }
     return findings;
   }
 
@@ -314,8 +322,9 @@ EnumSet<Need> Evaluator::met_needs(bool has_requester) const {
 std::vector<std::string> Evaluator::unused_settings() const {
   const ClusterPlatform platform(engine.platforms(), *snapshot.discovery, snapshot.live);
   const ImageLookups lookups(images);
-  const Facts facts{snapshot.rbac, snapshot.rbac, *snapshot.discovery,
-                    platform,      lookups,       snapshot.live};
+  const Change none(snapshot.rbac, snapshot.rbac, {});
+  const Facts facts{none,     snapshot.rbac, snapshot.rbac, *snapshot.discovery,
+                    platform, lookups,       snapshot.live};
   std::vector<std::string> lines;
   for (const ActivePolicy& policy : engine.policies()) {
     if (policy.mode != Mode::Off) {

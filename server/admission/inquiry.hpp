@@ -16,7 +16,7 @@ class Inquiry final : public RbacView {
                                                         std::string_view ns) const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
   [[nodiscard]] bool authorizes(const User& user, const Access& access) const override;
-  void rely_on(const ObjectRef& object) const override;
+  void rely_on(const ObjectRef& object) const;
 
  private:
   const std::set<std::string>* allowed_;

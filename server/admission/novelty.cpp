@@ -50,28 +50,26 @@ class Baseline {
 void excuse_old_violations(const Policy& policy, const Review& review, const Facts& facts,
                            Findings& findings) {
   const auto has_keys = [](const Finding& finding) { return !finding.violation.keys.empty(); };
-  if (review.operation != Operation::Update || std::ranges::none_of(findings, has_keys)) {
-    return;
+  if (review.operation == Operation::Update && std::ranges::any_of(findings, has_keys)) {
+    Review as_created = review;
+    as_created.operation = Operation::Create;
+    as_created.object = std::exchange(as_created.old, {});
+    Findings old_findings;
+    policy.evaluate(as_created, facts, old_findings);
+    Baseline baseline(old_findings);
+    for (Finding& finding : findings) {
+      finding.is_new = finding.is_new && !baseline.reaches(finding.violation);
+    }
   }
-  Review as_created = review;
-  as_created.operation = Operation::Create;
-  as_created.object = std::exchange(as_created.old, {});
-  Findings old_findings;
-  policy.evaluate(as_created, facts, old_findings);
-
-  Baseline baseline(old_findings);
-  Findings kept;
+  std::erase_if(findings, [](const Finding& finding) {
+    return !finding.is_new && finding.severity == Severity::Warn;
+  });
   for (Finding& finding : findings) {
-    if (baseline.reaches(finding.violation)) {
-      if (finding.severity == Severity::Warn) {
-        continue;
-      }
+    if (!finding.is_new) {
       finding.severity = Severity::Warn;
       finding.message += " (allowed, as it was so before this update)";
     }
-    kept.push_back(std::move(finding));
   }
-  findings = std::move(kept);
 }
 
 }  // namespace portcullis

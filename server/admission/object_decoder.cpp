@@ -91,9 +91,12 @@ Labels ObjectDecoder::labels(Element object) {
 }
 
 Metadata ObjectDecoder::metadata(Element object, const ObjectRef& ref) {
+  const Json metadata = to_json(object)["metadata"];
+  const std::string_view uid = metadata["uid"].text();
   return {.ns = keep(ref.ns),
           .name = keep(ref.name),
-          .resource_version = keep(to_json(object).at("metadata.resourceVersion").text())};
+          .resource_version = keep(metadata["resourceVersion"].text()),
+          .incarnation = uid.empty() ? 0 : hash_text(uid)};
 }
 
 Rule ObjectDecoder::rule(Element object, std::size_t index, std::vector<UnknownField>& unknown) {
@@ -176,7 +179,7 @@ Role ObjectDecoder::role(Element object, const ObjectRef& ref) {
   return role;
 }
 
-Subject ObjectDecoder::subject(Element object, std::string_view binding_ns) {
+Subject ObjectDecoder::subject(Element object, Binding& binding) {
   ObjectDecoder borrowing(*arena_, Text::Borrow);
   std::string_view kind;
   std::string_view name;
@@ -192,11 +195,11 @@ Subject ObjectDecoder::subject(Element object, std::string_view binding_ns) {
   });
   if (kind == "ServiceAccount") {
     return {.name = arena_->copy(fmt::format("{}{}:{}", service_account_prefix,
-                                             ns.empty() ? binding_ns : ns, name))};
+                                             ns.empty() ? binding.meta.ns : ns, name))};
   }
   if (kind != "User" && kind != "Group") {
-    throw InvalidObject(fmt::format(
-        "a subject's kind must be User, Group or ServiceAccount, not \"{}\"", printable(kind)));
+    binding.problem = "a subject's kind must be User, Group or ServiceAccount";
+    return {};
   }
   return {.is_group = kind == "Group", .name = keep(name)};
 }
@@ -223,12 +226,12 @@ Binding ObjectDecoder::binding(Element object, const ObjectRef& ref) {
     if (key == "roleRef") {
       binding.role = role_ref(value, binding.meta.ns);
     } else if (key == "subjects") {
-      binding.subjects = list<Subject>(value, [&](Element item) { return subject(item, ref.ns); });
+      binding.subjects = list<Subject>(value, [&](Element item) { return subject(item, binding); });
     }
   });
   if (binding.role.kind == Kind::Other || binding.role.name.empty()) {
-    throw InvalidObject(ref.ns.empty() ? "roleRef must name a ClusterRole"
-                                       : "roleRef must name a Role or a ClusterRole");
+    binding.problem = ref.ns.empty() ? "roleRef must name a ClusterRole"
+                                     : "roleRef must name a Role or a ClusterRole";
   }
   return binding;
 }

@@ -55,7 +55,7 @@ class ObjectDecoder {
   Rule rule(Element object, std::size_t index, std::vector<UnknownField>& unknown);
   Requirement requirement(Element object);
   Selector selector(Element object);
-  Subject subject(Element object, std::string_view binding_ns);
+  Subject subject(Element object, Binding& binding);
   ObjectRef role_ref(Element object, std::string_view binding_ns);
 
   Arena* arena_;

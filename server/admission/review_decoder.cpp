@@ -119,6 +119,9 @@ Object DecodedReview::decode_version(Json object, std::string_view field, Versio
       decoded.role = &version.role.emplace(decoder.role(to_element(object), target));
     } else if (is_binding(target.kind)) {
       decoded.binding = &version.binding.emplace(decoder.binding(to_element(object), target));
+      if (decoded.binding->problem != nullptr) {
+        throw InvalidObject(decoded.binding->problem);
+      }
     }
     return decoded;
   } catch (const FieldError& error) {

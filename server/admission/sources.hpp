@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "portcullis/discovery.hpp"
 #include "portcullis/images.hpp"
+#include "portcullis/inventory.hpp"
 #include "rbac/store.hpp"
 
 // Where facts come from. The implementations do the I/O; nothing in this folder does.
@@ -20,6 +21,8 @@ struct Snapshot {
   /// Somebody supplied RBAC, so an identity that no binding names holds nothing.
   bool has_rbac = false;
   bool live = false;
+  /// Null unless it includes files.
+  std::shared_ptr<const Inventory> inventory{};
 };
 
 /// One object, or without a name all objects of a kind in one scope.

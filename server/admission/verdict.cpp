@@ -132,9 +132,35 @@ std::string headline(const Decision& decision) {
                      finding.field.empty() ? "" : ": ", printable(finding.message, max_line_bytes));
 }
 
+std::string snippet_of(const Fix& fix) {
+  std::vector<const Edit*> additions;
+  for (const Edit& edit : fix.edits) {
+    if (!edit.rules.empty()) {
+      additions.push_back(&edit);
+    }
+  }
+  if (additions.empty()) {
+    return fix.snippet;
+  }
+  const RuleList& first = additions.front()->rules;
+  if (std::ranges::all_of(additions,
+                          [&](auto* e) { return std::ranges::equal(e->rules, first); })) {
+    return to_yaml(first) + (fix.snippet.empty() ? "" : "\n") + fix.snippet;
+  }
+  std::string text;
+  for (std::size_t i = 0; i < additions.size(); ++i) {
+    const ObjectRef role = additions[i]->object.ref();
+    text += fmt::format("# {}. {}\n{}\n", i + 1,
+                        role.kind == Kind::Other ? "the new role" : describe(role),
+                        to_yaml(additions[i]->rules));
+  }
+  return text + fix.snippet;
+}
+
 std::string to_text(const Fix& fix, std::string_view indent) {
   std::string text;
-  for (std::string_view lines : {std::string_view(fix.advice), std::string_view(fix.snippet)}) {
+  const std::string pasted = snippet_of(fix);
+  for (std::string_view lines : {std::string_view(fix.advice), std::string_view(pasted)}) {
     while (!lines.empty()) {
       text.append(text.empty() ? "" : "\n").append(indent);
       text += printable(take_until(lines, '\n'), std::string::npos);

@@ -35,6 +35,8 @@ struct Verdict {
 
 /// "[policy] field: message".
 std::string headline(const Decision& decision);
+/// The rules that the fix adds, as YAML, and then its own snippet.
+std::string snippet_of(const Fix& fix);
 /// The advice and then the snippet, each line after `indent`.
 std::string to_text(const Fix& fix, std::string_view indent);
 

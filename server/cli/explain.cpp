@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "admission/verdict.hpp"
 #include "commands.hpp"
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 #include "sources/logs/api_errors.hpp"
 
 namespace portcullis::cli {
@@ -37,7 +38,7 @@ void add_errors(std::string_view log, const CommonOptions& common, Gaps& gaps) {
 
 /// Comments and rules, so that the whole can be pasted under `rules:`.
 std::string as_yaml(const Fix& fix) {
-  const std::string rules = to_text({.snippet = fix.snippet}, "");
+  const std::string rules = to_text({.snippet = snippet_of(fix)}, "");
   return to_text({fix.advice}, "# ") + "\n" + rules + (rules.empty() ? "" : "\n");
 }
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <ranges>
 
-#include "rbac/grants.hpp"
+#include "rbac/shortfall.hpp"
 
 namespace portcullis {
 namespace {
@@ -30,11 +30,6 @@ bool is_managed(const Role& role) {
          (role.meta.ns.empty() && role.meta.name == "cluster-admin");
 }
 
-bool is_catch_all_group(const Subject& subject) {
-  return subject.is_group && subject.name.starts_with("system:") &&
-         (subject.name.ends_with("authenticated") || subject.name == "system:serviceaccounts");
-}
-
 bool has_urls(Rules rules) {
   return std::ranges::any_of(rules, [](const Rule& r) { return !r.non_resource_urls.empty(); });
 }
@@ -43,7 +38,7 @@ bool has_urls(Rules rules) {
 bool is_own(const Binding& binding, std::string_view user) {
   return names_directly(binding, user) ||
          std::ranges::none_of(binding.subjects, [](const Subject& subject) {
-           return subject.name.starts_with("system:serviceaccounts") || is_catch_all_group(subject);
+           return subject.name.starts_with("system:serviceaccounts") || is_crowd(subject);
          });
 }
 
@@ -106,9 +101,19 @@ std::string Link::grantor_in(std::string_view role_ns) const {
 bool Link::could_be_grantor(std::string_view user) const { return glob_match(grantor_glob_, user); }
 
 std::vector<const Role*> Link::roles(const Rbac& rbac, std::optional<std::string_view> user) const {
+  std::vector<std::string_view> scopes{""};
+  if (const std::size_t at = grantor.find(placeholder); user && at != std::string::npos) {
+    // The grantor's name says which namespace it writes in.
+    const std::size_t places =
+        (grantor.size() - with_namespace(grantor, "").size()) / placeholder.size();
+    const std::size_t fixed = grantor.size() - (places * placeholder.size());
+    scopes = {
+        user->substr(std::min(at, user->size()), (std::max(user->size(), fixed) - fixed) / places)};
+  } else if (kind == Kind::Role) {
+    scopes = rbac.namespaces();
+  }
   std::vector<const Role*> found;
-  for (const auto scope :
-       kind == Kind::Role ? rbac.namespaces() : std::vector{std::string_view()}) {
+  for (const std::string_view scope : scopes) {
     if (user && grantor_in(scope) != *user) {
       continue;
     }
@@ -135,33 +140,39 @@ Fix repair(const Chain& chain) {
       steps.push_back(&step);
     }
   }
+  const auto role_of = [](const Step* step) {
+    return step->role == nullptr ? ObjectRef() : step->role->ref();
+  };
   const RuleList& first = steps.front()->missing;
   if (steps.size() == 1) {
-    return add_rules_to(destination(*steps.front()), first);
+    return add_rules_to(destination(*steps.front()), first, role_of(steps.front()));
   }
-  const bool alike = std::ranges::all_of(
-      steps, [&](const Step* step) { return std::ranges::equal(step->missing, first); });
-  Fix fix{
-      fmt::format("Add {}, in order, to", alike && first.size() == 1 ? "this rule" : "these rules"),
-      alike ? to_yaml(first) : ""};
+  const bool one_rule = first.size() == 1 && std::ranges::all_of(steps, [&](const Step* step) {
+                          return std::ranges::equal(step->missing, first);
+                        });
+  Fix fix{fmt::format("Add {}, in order, to", one_rule ? "this rule" : "these rules")};
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    const std::string line = fmt::format("{}. {}", i + 1, destination(*steps[i]));
-    fix.advice += "\n  " + line;
-    if (!alike) {
-      fix.snippet += fmt::format("# {}\n{}\n", line, to_yaml(steps[i]->missing));
-    }
+    fix.advice += fmt::format("\n  {}. {}", i + 1, destination(*steps[i]));
+    fix.edits.push_back(Edit::add_rules(role_of(steps[i]), steps[i]->missing));
   }
   return fix;
 }
 
-std::vector<ChainLink> to_links(const Chain& chain) {
-  std::vector<ChainLink> links;
+Finding finding_about(const Chain& chain, Severity severity, std::string message) {
+  const Step& nearest = chain.front();
+  Finding finding{.severity = severity,
+                  .field = nearest.field,
+                  .message = std::move(message),
+                  .fixes = {repair(chain)}};
   for (const Step& step : chain) {
-    links.push_back({.grantor = printable(step.user),
-                     .role = step.role == nullptr ? "" : describe(step.role->ref()),
-                     .missing = describe(step.missing)});
+    finding.chain.push_back({.grantor = printable(step.user),
+                             .role = step.role == nullptr ? "" : describe(step.role->ref()),
+                             .missing = describe(step.missing)});
   }
-  return links;
+  if (!nearest.missing.empty()) {
+    finding.witnesses.absence = Witnesses::Absence{nearest.user, nearest.ns, nearest.missing};
+  }
+  return finding;
 }
 
 Delegations::Delegations(const Settings& any) {
@@ -194,7 +205,7 @@ const Role* Delegations::own_role(std::span<const Holding> held, const User& use
   for (const Holding& holding : held) {
     if (holding.role != nullptr && !is_managed(*holding.role) &&
         (!needs_cluster_role || holding.role->meta.ns.empty()) &&
-        std::ranges::none_of(holding.binding->subjects, is_catch_all_group) &&
+        std::ranges::none_of(holding.binding->subjects, is_crowd) &&
         (best == nullptr || rank(holding) < rank(*best))) {
       best = &holding;
     }
@@ -213,7 +224,7 @@ RuleList Delegations::add_step(Chain& chain, const Rbac& rbac, const User& user,
   if (written != nullptr && allows(all, {"escalate", *written})) {
     return {};
   }
-  Portion missing = shortfall(all, wanted);
+  Shortfall missing = shortfall(all, wanted);
   if (missing && written != nullptr && rbac.authorizes(user, {"escalate", *written})) {
     return {};
   }

@@ -55,7 +55,8 @@ using Chain = std::vector<Step>;
 
 bool is_short(const Chain& chain);
 Fix repair(const Chain& chain);
-std::vector<ChainLink> to_links(const Chain& chain);
+/// A finding with the chain's links, fix and witnesses. The chain must be short.
+Finding finding_about(const Chain& chain, Severity severity, std::string message);
 
 class Delegations {
  public:

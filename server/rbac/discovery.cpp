@@ -63,4 +63,13 @@ ApiResource& Discovery::add_resource(std::string_view qualified_name) {
   return groups_[std::string(qualified_name)].resources[std::string(plural)];
 }
 
+bool is_beyond_namespaces(std::string_view group, std::string_view resource) {
+  const std::string_view parent = take_until(resource, '/');
+  const ApiGroup* const built_in = Discovery::built_in().group(group);
+  const auto* const known = built_in == nullptr ? nullptr : find_in(built_in->resources, parent);
+  // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
+  return known != nullptr && !known->namespaced && parent != "namespaces" &&
+         parent != "clusterroles";
+}
+
 }  // namespace portcullis

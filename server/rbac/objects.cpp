@@ -67,6 +67,11 @@ bool matches(Selector selector, Labels labels) {
   return std::ranges::all_of(selector, [&](const auto& each) { return satisfies(each, labels); });
 }
 
+bool same_aggregation(const Role& left, const Role& right) {
+  return std::ranges::equal(left.labels, right.labels) &&
+         std::ranges::equal(left.aggregates, right.aggregates, std::ranges::equal);
+}
+
 bool applies_to(const Binding& binding, const User& user) {
   WorkBudget::spend(binding.subjects.size() * (1 + user.groups.size()));
   return std::ranges::any_of(binding.subjects, [&](const Subject& subject) {

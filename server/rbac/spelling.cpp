@@ -359,12 +359,4 @@ std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, 
   return misspellings;
 }
 
-bool is_beyond_namespaces(std::string_view group, std::string_view resource) {
-  const std::string_view parent = take_until(resource, '/');
-  const ApiResource* const known = find_resource(Discovery::built_in().group(group), parent);
-  // A RoleBinding does reach its own namespace, and `bind` on a ClusterRole.
-  return known != nullptr && !known->namespaced && parent != "namespaces" &&
-         parent != "clusterroles";
-}
-
 }  // namespace portcullis

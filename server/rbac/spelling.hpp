@@ -19,7 +19,4 @@ struct Misspelling {
 std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, const Facts& facts,
                                                                    bool in_namespaced_role);
 
-/// Whether `resource` is one of Kubernetes' own that no grant in a namespace reaches.
-bool is_beyond_namespaces(std::string_view group, std::string_view resource);
-
 }  // namespace portcullis

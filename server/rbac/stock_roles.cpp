@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "portcullis/text.hpp"
+#include "rbac/rule_words.hpp"
 
 namespace portcullis {
 namespace {
@@ -60,58 +60,72 @@ constexpr auto stock_rules = std::to_array<StockRule>({
     {"admin", write, rbac_group, "rolebindings roles"},
 });
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    words.push_back(take_until(text, ' '));
+struct StockRole {
+  std::string name;
+  std::string aggregated_into;
+  std::string selected_label;
+  RuleList rules;
+  std::vector<Label> labels{{bootstrapping_label, "rbac-defaults"}};
+  Requirement requirement;
+  Selector selector{&requirement, 1};
+  Role role;
+};
+
+/// An empty `into` or `from` is no level.
+std::shared_ptr<const Role> make_role(std::string name, Rules rules, std::string_view into,
+                                      std::string_view from) {
+  static constexpr std::string_view yes = "true";
+  const auto stock = std::make_shared<StockRole>();
+  stock->name = std::move(name);
+  stock->rules.add(rules);
+  if (!into.empty()) {
+    stock->aggregated_into = aggregation_label(into);
+    stock->labels.push_back({stock->aggregated_into, yes});
   }
-  return words;
+  Role& role = stock->role;
+  if (!from.empty()) {
+    stock->selected_label = aggregation_label(from);
+    stock->requirement = {.key = stock->selected_label, .values = {&yes, 1}};
+    role.aggregates = {&stock->selector, 1};
+  }
+  role.meta.name = stock->name;
+  role.rules = stock->rules;
+  role.labels = stock->labels;
+  role.assumed = true;
+  return {stock, &role};
 }
 
-void add_own_rules(std::string_view level, RuleList& rules) {
+RuleList own_rules(std::string_view level) {
+  RuleList rules;
   for (const StockRule& stock : stock_rules) {
     if (stock.level == level) {
-      const auto resources = words_of(stock.resources);
-      const auto verbs = words_of(stock.verbs);
-      rules.add(Rule{.api_groups = {&stock.group, 1}, .resources = resources, .verbs = verbs});
+      RuleWords{stock.group, stock.resources, stock.verbs}.add_to(rules);
     }
   }
-}
-
-void add_aggregated_rules(std::string_view level, const Rbac& rbac, RuleList& rules) {
-  static constexpr std::string_view yes = "true";
-  const std::string key = aggregation_label(level);
-  const Requirement labelled{.key = key, .values = {&yes, 1}};
-  const Selector selector{&labelled, 1};
-  const Role aggregator{.aggregates = {&selector, 1}};
-  for (const Role* source : sources_of(aggregator, rbac)) {
-    rules.add(source->rules);
-  }
-}
-
-std::shared_ptr<const Role> make_role(std::string_view name, Rules rules) {
-  static constexpr Label bootstrapped{bootstrapping_label, "rbac-defaults"};
-  struct Owner {
-    RuleList rules;
-    Role role;
-  };
-  const auto owner = std::make_shared<Owner>();
-  owner->rules.add(rules);
-  owner->role.meta.name = name;
-  owner->role.rules = owner->rules;
-  owner->role.labels = {&bootstrapped, 1};
-  return {owner, &owner->role};
+  return rules;
 }
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Role>> stock_roles(const Rbac& rbac) {
-  std::vector roles{make_role("cluster-admin", full_authority())};
-  RuleList rules;
-  for (const std::string_view level : levels) {
-    add_own_rules(level, rules);
-    add_aggregated_rules(level, rbac, rules);
-    roles.push_back(make_role(level, rules));
+std::vector<std::shared_ptr<const Role>> missing_stock_roles(const Rbac& rbac) {
+  const auto is_missing = [&](std::string_view name) {
+    const Role* const role = rbac.role({Kind::ClusterRole, "", name});
+    return role == nullptr || role->assumed;
+  };
+  std::vector<std::shared_ptr<const Role>> roles;
+  if (is_missing("cluster-admin")) {
+    roles.push_back(make_role("cluster-admin", full_authority(), "", ""));
+  }
+  for (const auto* level = levels.begin(); level != levels.end(); ++level) {
+    if (!is_missing(*level)) {
+      continue;
+    }
+    roles.push_back(
+        make_role(std::string(*level), {}, level + 1 == levels.end() ? "" : level[1], *level));
+    if (std::string source = std::string("system:aggregate-to-").append(*level);
+        is_missing(source)) {
+      roles.push_back(make_role(std::move(source), own_rules(*level), *level, ""));
+    }
   }
   return roles;
 }

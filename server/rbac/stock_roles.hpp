@@ -7,8 +7,8 @@
 
 namespace portcullis {
 
-/// `view`, `edit`, `admin` and `cluster-admin` as a cluster would have them: with Kubernetes' own
-/// rules, and those of the roles in `rbac` that are labelled for aggregation into them.
-std::vector<std::shared_ptr<const Role>> stock_roles(const Rbac& rbac);
+/// What `rbac` lacks of `view`, `edit`, `admin`, the roles that they aggregate, and
+/// `cluster-admin`, as a new cluster has them before aggregation. Each is marked as assumed.
+std::vector<std::shared_ptr<const Role>> missing_stock_roles(const Rbac& rbac);
 
 }  // namespace portcullis

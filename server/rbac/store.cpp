@@ -1,6 +1,7 @@
 #include "rbac/store.hpp"
 
 #include "portcullis/string_map.hpp"
+#include "rbac/aggregation.hpp"
 #include "rbac/stock_roles.hpp"
 
 namespace portcullis {
@@ -43,6 +44,16 @@ struct AggregatedRole {
   std::vector<Rule> rules;
   std::vector<std::shared_ptr<const Role>> owners;
 };
+
+/// The controller replaces an aggregate's rules with those of the roles that it selects. It leaves
+/// them if those bring none, and a cycle hands them back.
+bool keeps_own_rules(const Role& role, const Rbac& rbac) {
+  const auto tree = AggregationTree::below(role, rbac);
+  return tree.has_cycle() ||
+         std::ranges::none_of(std::span(tree.roles()).subspan(1), [](const Role* source) {
+           return !source->assumed && source->aggregates.empty() && !source->rules.empty();
+         });
+}
 
 }  // namespace
 
@@ -93,7 +104,7 @@ void RbacStore::put(const StoredObject& object) {
 }
 
 void RbacStore::erase(const ObjectRef& ref) {
-  const StoredObject object = find(ref);
+  const StoredObject object = find_even_assumed(ref);
   if (!object) {
     return;
   }
@@ -133,26 +144,45 @@ void RbacStore::replace(Kind kind, std::optional<std::string_view> ns,
 }
 
 void RbacStore::settle() {
+  for (const auto& stock : missing_stock_roles(*this)) {
+    put({.role = stock});
+  }
   const RbacStore before = *this;
+  StringMap<bool, std::string_view> keeps;
+  for (const Role* aggregator : before.aggregators()) {
+    keeps.emplace(aggregator->meta.name, keeps_own_rules(*aggregator, before));
+  }
   for (const Role* aggregator : before.aggregators()) {
     auto filled = std::make_shared<AggregatedRole>(AggregatedRole{*aggregator, {}, {}});
-    for (const Role* source : sources_of(*aggregator, before)) {
-      filled->rules.insert(filled->rules.end(), source->rules.begin(), source->rules.end());
+    auto sources = AggregationTree::below(*aggregator, before).roles();
+    std::ranges::sort(sources, {}, &Role::ref);
+    for (const Role* source : sources) {
       filled->owners.push_back(*before.cluster_.roles.find(source->meta.name));
+      if (source->aggregates.empty() || keeps.at(source->meta.name)) {
+        filled->rules.insert(filled->rules.end(), source->rules.begin(), source->rules.end());
+      }
     }
-    // With no source among the files, the rules that a dump of the role came with still stand.
-    if (!filled->owners.empty()) {
-      filled->owners.push_back(*before.cluster_.roles.find(aggregator->meta.name));
-      filled->role.rules = filled->rules;
-      put({.role = {filled, &filled->role}});
-    }
-  }
-  for (const auto& stock : stock_roles(before)) {
-    stock_roles_[stock->meta.name] = stock;
+    filled->role.rules = filled->rules;
+    put({.role = {filled, &filled->role}});
   }
 }
 
+bool RbacStore::empty() const {
+  return cluster_.roles.empty() && cluster_.bindings.empty() && namespaces_.empty();
+}
+
+bool RbacStore::contains(const ObjectRef& ref) const {
+  const Scope& home = scope(ref.ns);
+  return is_role(ref.kind) ? home.roles.find(ref.name) != nullptr
+                           : home.bindings.find(ref.name) != nullptr;
+}
+
 StoredObject RbacStore::find(const ObjectRef& ref) const {
+  StoredObject object = find_even_assumed(ref);
+  return object.role && object.role->assumed ? StoredObject() : object;
+}
+
+StoredObject RbacStore::find_even_assumed(const ObjectRef& ref) const {
   const Scope& home = scope(ref.ns);
   const auto* const role = is_role(ref.kind) ? home.roles.find(ref.name) : nullptr;
   const auto* const binding = is_binding(ref.kind) ? home.bindings.find(ref.name) : nullptr;
@@ -163,7 +193,11 @@ std::vector<StoredObject> RbacStore::list(Kind kind, std::optional<std::string_v
   std::vector<StoredObject> objects;
   const auto collect = [&](std::string_view /*ns*/, const Scope& from) {
     if (is_role(kind)) {
-      from.roles.for_each([&](auto, const auto& role) { objects.push_back({.role = role}); });
+      from.roles.for_each([&](auto, const auto& role) {
+        if (!role->assumed) {
+          objects.push_back({.role = role});
+        }
+      });
     } else {
       from.bindings.for_each([&](auto, const auto& each) { objects.push_back({.binding = each}); });
     }
@@ -179,11 +213,13 @@ std::vector<StoredObject> RbacStore::list(Kind kind, std::optional<std::string_v
 }
 
 const Role* RbacStore::role(const ObjectRef& ref) const {
-  const auto* role = is_role(ref.kind) ? scope(ref.ns).roles.find(ref.name) : nullptr;
-  if (role == nullptr && ref.kind == Kind::ClusterRole) {
-    role = stock_roles_.find(ref.name);
-  }
+  const auto* const role = is_role(ref.kind) ? scope(ref.ns).roles.find(ref.name) : nullptr;
   return role == nullptr ? nullptr : role->get();
+}
+
+std::vector<const Role*> RbacStore::versions_of(const ObjectRef& role) const {
+  const Role* const found = this->role(role);
+  return found == nullptr ? std::vector<const Role*>() : std::vector{found};
 }
 
 std::vector<const Binding*> RbacStore::bindings_of(const User& user, std::string_view ns) const {

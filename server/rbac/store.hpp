@@ -30,17 +30,20 @@ class RbacStore final : public Rbac {
   /// Makes `objects` the only ones of `kind` in `ns`, or in any namespace if that is not given.
   void replace(Kind kind, std::optional<std::string_view> ns,
                std::span<const StoredObject> objects);
-  /// Does for files what a control plane would: fills in aggregated ClusterRoles, and lets `role`
-  /// give the stock roles, which files seldom include.
+  /// Does for files what a control plane would: adds the stock roles, which files seldom include,
+  /// and fills in aggregated ClusterRoles.
   void settle();
 
-  /// Empty if there is no such object.
+  [[nodiscard]] bool empty() const;
+  [[nodiscard]] bool contains(const ObjectRef& ref) const;
+  /// Empty if there is no such object. This and `list` leave assumed roles out.
   [[nodiscard]] StoredObject find(const ObjectRef& ref) const;
   /// The objects of `kind` in `ns`, or in any namespace if that is not given.
   [[nodiscard]] std::vector<StoredObject> list(Kind kind,
                                                std::optional<std::string_view> ns = {}) const;
 
   [[nodiscard]] const Role* role(const ObjectRef& ref) const override;
+  [[nodiscard]] std::vector<const Role*> versions_of(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Binding*> bindings_of(const User& user,
                                                         std::string_view ns) const override;
   [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
@@ -51,7 +54,6 @@ class RbacStore final : public Rbac {
   [[nodiscard]] bool authorizes(const User& /*user*/, const Access& /*access*/) const override {
     return false;
   }
-  void rely_on(const ObjectRef& /*object*/) const override {}
 
  private:
   /// From a key to the objects that have it. The objects are owned by the Scope that lists them.
@@ -68,6 +70,7 @@ class RbacStore final : public Rbac {
   };
 
   [[nodiscard]] const Scope& scope(std::string_view ns) const;
+  [[nodiscard]] StoredObject find_even_assumed(const ObjectRef& ref) const;
   Scope& edit_scope(std::string_view ns);
   void index(const Role& role, bool present);
   void index(const Binding& binding, bool present);
@@ -76,7 +79,6 @@ class RbacStore final : public Rbac {
   PersistentMap<Scope> namespaces_;
   Index<Role> cluster_roles_by_label_;
   PersistentMap<const Role*> aggregators_;
-  PersistentMap<std::shared_ptr<const Role>> stock_roles_;
 };
 
 }  // namespace portcullis

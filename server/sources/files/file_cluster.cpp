@@ -11,7 +11,12 @@ std::unique_ptr<FileCluster> FileCluster::read(std::span<const std::string> path
                                                const std::string& default_ns) {
   auto cluster = std::make_unique<FileCluster>(nullptr);
   for (const std::string& path : paths) {
-    const auto add = [&](const Manifest& manifest) { cluster->add(manifest); };
+    const auto add = [&](const Manifest& manifest) {
+      if (const StoredObject object = cluster->add(manifest);
+          object.binding && object.binding->problem != nullptr) {
+        throw InputError(object.binding->problem);
+      }
+    };
     // As a failed export leaves it. Taken for a cluster, it would pass any audit and deny everyone.
     if (read_manifests({&path, 1}, default_ns, add) == 0) {
       throw InputError(
@@ -30,6 +35,10 @@ FileCluster::FileCluster(Cluster* beneath)
       discovery_(std::make_shared<Discovery>(beneath == nullptr ? Discovery::built_in()
                                                                 : *snapshot_->discovery)) {
   snapshot_->discovery = discovery_;
+  if (snapshot_->inventory) {
+    *inventory_ = *snapshot_->inventory;
+  }
+  snapshot_->inventory = inventory_;
 }
 
 StoredObject FileCluster::add(const Manifest& manifest) {
@@ -39,7 +48,9 @@ StoredObject FileCluster::add(const Manifest& manifest) {
     if (object.meta().name.empty()) {
       throw FieldError("metadata.name", "is missing");
     }
-    snapshot_->rbac.put(object);
+    if (!object.binding || object.binding->problem == nullptr) {
+      snapshot_->rbac.put(object);
+    }
     return object;
   }
   if (manifest.kind == Kind::CustomResourceDefinition) {
@@ -52,6 +63,8 @@ StoredObject FileCluster::add(const Manifest& manifest) {
     const std::string_view ns = json.at("metadata.namespace").text();
     secrets_[{ns.empty() ? manifest.fallback_ns : std::string(ns),
               std::string(json.at("metadata.name").text())}] = json.serialize();
+  } else {
+    inventory_->add(manifest.type, json, manifest.fallback_ns);
   }
   return {};
 }

@@ -20,7 +20,7 @@ class FileCluster final : public Cluster {
   /// Starts as `beneath` is now, which must outlive it; null for an empty cluster.
   explicit FileCluster(Cluster* beneath);
 
-  /// Returns the role or binding that was stored, if it is one.
+  /// Returns the role or binding, if it is one. An invalid binding is not stored.
   StoredObject add(const Manifest& manifest);
   /// Call once, after the last `add`.
   void settle();
@@ -34,6 +34,7 @@ class FileCluster final : public Cluster {
   Cluster* beneath_;
   std::shared_ptr<Snapshot> snapshot_;
   std::shared_ptr<Discovery> discovery_;
+  std::shared_ptr<Inventory> inventory_ = std::make_shared<Inventory>();
   std::map<std::pair<std::string, std::string>, std::string> secrets_;
   std::vector<std::string> hosted_clusters_;
   std::vector<std::string> mirror_sets_;

@@ -111,14 +111,19 @@ void LiveCluster::edit(const std::function<void(Snapshot&)>& change) {
   published_.set(std::move(next));
 }
 
-void LiveCluster::read_once() {
+void LiveCluster::read_once(const std::function<void(Kind, std::size_t)>& progress) {
+  std::size_t count = 0;
   ApiClient client(server_, {});
   edit([&](Snapshot& next) {
     next.discovery = DiscoveryReader().read(client);
     next.live = true;
     for (const Kind kind : rbac_kind_list) {
-      client.list({.path = api_path({.kind = kind})},
-                  [&](Json object) { next.rbac.put(decode_stored(object, {.kind = kind})); });
+      client.list({.path = api_path({.kind = kind})}, [&](Json object) {
+        next.rbac.put(decode_stored(object, {.kind = kind}));
+        if (progress) {
+          progress(kind, ++count);
+        }
+      });
     }
   });
   unsynced_parts_ = 0;

@@ -22,7 +22,7 @@ class LiveCluster final : public Cluster {
   ~LiveCluster() override = default;
 
   /// For a command: reads the cluster as it is now. Throws NetworkError.
-  void read_once();
+  void read_once(const std::function<void(Kind, std::size_t objects_so_far)>& progress = {});
   /// For the server: keeps the snapshot current from now on, through any failure.
   void follow();
 
