@@ -100,6 +100,11 @@ struct Finding {
   /// with a status that clients retry.
   bool transient = false;
   Witnesses witnesses{};
+  /// The name of the configured rule that it comes from, by which an exemption can select it.
+  std::string rule{};
+  /// Lines about other people's RBAC. They go to the log and to reports, but to a webhook's caller
+  /// only if it may list ClusterRoleBindings.
+  std::string privileged_detail{};
 };
 
 using Findings = std::vector<Finding>;
