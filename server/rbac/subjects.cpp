@@ -6,34 +6,28 @@
 namespace portcullis {
 namespace {
 
-constexpr Subject anonymous{false, "system:anonymous"};
-constexpr Subject unauthenticated{true, "system:unauthenticated"};
-constexpr Subject authenticated{true, "system:authenticated"};
-constexpr Subject service_accounts{true, "system:serviceaccounts"};
-constexpr std::string_view namespace_group_prefix = "system:serviceaccounts:";
-
 constexpr auto crowds = std::to_array<std::pair<Subject, std::string_view>>({
-    {anonymous, "anonymous users"},
-    {unauthenticated, "anonymous users"},
-    {authenticated, "everyone authenticated"},
-    {{true, "system:authenticated:oauth"}, "everyone who logs in to OpenShift"},
-    {service_accounts, "all service accounts"},
+    {anonymous_user, "anonymous users"},
+    {unauthenticated_group, "anonymous users"},
+    {authenticated_group, "everyone authenticated"},
+    {openshift_logins_group, "everyone who logs in to OpenShift"},
+    {service_accounts_group, "all service accounts"},
 });
 
 /// Whether `holds` for `subject`, or for a group that Kubernetes puts it in.
 template <typename Predicate>
 bool holds_for_itself_or_a_group(const Subject& subject, const Predicate& holds) {
-  if (subject == anonymous || subject == unauthenticated) {
-    return holds(anonymous) || holds(unauthenticated);
+  if (is_anonymous(subject)) {
+    return holds(anonymous_user) || holds(unauthenticated_group);
   }
-  if (holds(subject) || holds(authenticated)) {
+  if (holds(subject) || holds(authenticated_group)) {
     return true;
   }
   if (subject.is_group) {
-    return subject.name.starts_with(namespace_group_prefix) && holds(service_accounts);
+    return subject.name.starts_with(namespace_group_prefix) && holds(service_accounts_group);
   }
   const std::string_view ns = service_account_namespace(subject.name);
-  return !ns.empty() && (holds(service_accounts) ||
+  return !ns.empty() && (holds(service_accounts_group) ||
                          holds(Subject{true, std::string(namespace_group_prefix).append(ns)}));
 }
 
