@@ -23,6 +23,23 @@ std::vector<Kind> read_kinds(const Settings& list) {
   return kinds;
 }
 
+/// The rule must be among the `rules` of the policy's settings, or a slip would go unnoticed.
+std::string read_rule(const Settings& exemption) {
+  const Settings rule = exemption["rule"];
+  if (!rule) {
+    return {};
+  }
+  const std::string policy = exemption["policy"].text();
+  std::vector<std::string> names;
+  for (const Settings& each : exemption.root()["policies"][policy]["rules"].items()) {
+    names.push_back(each["name"].text());
+  }
+  if (names.empty()) {
+    rule.fail(policy + " has no named rules");
+  }
+  return names.at(rule.choice(std::vector<std::string_view>(names.begin(), names.end()), 0));
+}
+
 }  // namespace
 
 Exemption::Exemption(const Settings& settings)
@@ -31,6 +48,7 @@ Exemption::Exemption(const Settings& settings)
       names(not_empty(settings["names"]).texts()),
       users(not_empty(settings["users"]).texts()),
       groups(not_empty(settings["groups"]).texts()),
+      rule(read_rule(settings)),
       reason(printable(settings.require("reason").text())),
       location(settings.location()),
       built_in(settings.is_built_in()) {
