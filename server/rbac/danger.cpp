@@ -53,10 +53,12 @@ bool overlap(Rules left, Rules right) {
   return false;
 }
 
-bool is_everything(const Rule& rule) {
+bool is_on_everything(const Rule& rule) {
   return contains(rule.api_groups, "*") && contains(rule.resources, "*") &&
-         contains(rule.verbs, "*") && rule.resource_names.empty();
+         rule.resource_names.empty();
 }
+
+bool is_everything(const Rule& rule) { return is_on_everything(rule) && contains(rule.verbs, "*"); }
 
 }  // namespace
 
@@ -68,6 +70,16 @@ std::vector<std::string_view> dangers_in(Rules rules) {
     }
   }
   return phrases;
+}
+
+bool amounts_to_cluster_admin(Rules rules) {
+  const auto is_granted = [&](std::string_view verb) {
+    return std::ranges::any_of(rules, [&](const Rule& rule) {
+      return is_on_everything(rule) && (contains(rule.verbs, "*") || contains(rule.verbs, verb));
+    });
+  };
+  return is_granted("create") && (is_granted("get") || is_granted("list")) &&
+         (is_granted("update") || is_granted("patch"));
 }
 
 std::string describe_plainly(Rules rules) {
