@@ -19,7 +19,6 @@ bool names(Names terms, std::string_view word) {
   return contains(terms, "*") || contains(terms, word);
 }
 
-/// Whether `rule` is `cluster-admin`, or lets its holder take that role.
 bool is_administrative(const Rule& rule, std::string_view ns) {
   const auto grants = [&](std::string_view verb, std::string_view group, std::string_view resource,
                           std::string_view name = "") {
@@ -125,6 +124,10 @@ class Sorter {
 
 }  // namespace
 
+bool is_administrative(Rules rules, std::string_view ns) {
+  return std::ranges::any_of(rules, [&](const Rule& rule) { return is_administrative(rule, ns); });
+}
+
 Triage triage(Rules missing, std::string_view ns, const Facts& facts) {
   Sorter sorter(ns, facts);
   for (const Rule& rule : missing) {
@@ -134,17 +137,21 @@ Triage triage(Rules missing, std::string_view ns, const Facts& facts) {
 }
 
 Fix advise(const Triage& triage, const ObjectRef& role, Fix grant) {
+  return advise(triage, describe(role), std::move(grant));
+}
+
+Fix advise(const Triage& triage, std::string_view asker, Fix grant) {
   std::vector<std::string> lines;
   if (!triage.administrative.empty()) {
     lines.push_back(fmt::format(
         "Replace {} in {} with what is really needed, or have an administrator write it: whoever "
         "holds that is an administrator",
-        describe(triage.administrative), describe(role)));
+        describe(triage.administrative), asker));
   }
   const std::size_t shown = std::min(triage.to_drop.size(), most_reasons);
   for (const Needless& needless : std::span(triage.to_drop).first(shown)) {
-    lines.push_back(fmt::format("Drop {} from {}: {}", describe(needless.rules), describe(role),
-                                needless.reason));
+    lines.push_back(
+        fmt::format("Drop {} from {}: {}", describe(needless.rules), asker, needless.reason));
   }
   if (shown < triage.to_drop.size()) {
     lines.push_back(fmt::format("Drop {} for similar reasons",

@@ -26,6 +26,9 @@ struct Triage {
   RuleList to_grant;
 };
 
+/// Whether `rules` are `cluster-admin`, or let their holder take that role.
+bool is_administrative(Rules rules, std::string_view ns);
+
 /// `ns` is where the permissions would apply; empty for the whole cluster.
 Triage triage(Rules missing, std::string_view ns, const Facts& facts);
 
@@ -33,5 +36,7 @@ Triage triage(Rules missing, std::string_view ns, const Facts& facts);
 /// `grant`, the caller's fix for `to_grant`. That is left out if there is nothing to grant, and
 /// while the role is an administrator's, when no grant would help.
 Fix advise(const Triage& triage, const ObjectRef& role, Fix grant);
+/// The same where something else asks, such as "contract backups".
+Fix advise(const Triage& triage, std::string_view asker, Fix grant);
 
 }  // namespace portcullis
