@@ -1,30 +1,49 @@
 #include "command_line/setup.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdio>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/error.hpp"
+#include "command_line/progress.hpp"
 #include "sources/files/file_cluster.hpp"
 #include "sources/kube/live_cluster.hpp"
 
 namespace portcullis::cli {
 namespace {
 
+ApiAccess find_access(const CommonOptions& options, bool attended) {
+  auto access = load_api_access({options.kubeconfig, options.context, attended});
+  if (!access) {
+    throw InputError(
+        "there is no cluster to read: pass --kubeconfig or --state, set KUBECONFIG, or create "
+        "~/.kube/config");
+  }
+  options.context_ns = access->ns;
+  return *std::move(access);
+}
+
 std::unique_ptr<Cluster> read_cluster(const CommonOptions& options, Setup::Reach reach) {
   const bool asked = !options.kubeconfig.empty() || !options.context.empty();
   if (!options.state.empty() || (!asked && reach == Setup::Reach::OnlyIfAsked)) {
     return FileCluster::read(options.state, options.default_ns());
   }
-  ApiAccess access = find_api_access(options);
+  ApiAccess access = find_access(options, true);
   const std::string server = printable(access.server);
-  auto cluster = std::make_unique<LiveCluster>(std::move(access));
   try {
-    cluster->read_once();
+    Progress progress;
+    auto cluster = std::make_unique<LiveCluster>(std::move(access));
+    cluster->read_once([&](Kind kind, std::size_t objects) {
+      if (progress.is_due()) {
+        progress.show(
+            fmt::format("Reading {}s: {} so far", info(kind).name, count_of(objects, "object")));
+      }
+    });
+    return cluster;
   } catch (const NetworkError& error) {
     throw NetworkError("cannot read the cluster at " + server + ": " + error.what());
   }
-  return cluster;
 }
 
 }  // namespace
@@ -55,18 +74,7 @@ std::vector<TextFile> read_fragments(const CommonOptions& options) {
   return fragments;
 }
 
-ApiAccess find_api_access(const CommonOptions& options) {
-  const char* const variable = secure_getenv("KUBECONFIG");
-  const std::string paths =
-      options.kubeconfig.empty() && variable != nullptr ? variable : options.kubeconfig;
-  if (!paths.empty()) {
-    return read_kubeconfig(paths, options.context);
-  }
-  if (auto access = in_cluster_access()) {
-    return *std::move(access);
-  }
-  throw InputError("there is no cluster to read: pass --kubeconfig or --state, or set KUBECONFIG");
-}
+ApiAccess find_api_access(const CommonOptions& options) { return find_access(options, false); }
 
 Setup::Setup(const CommonOptions& options, Reach reach)
     : configuration(Configuration::load(options, read_fragments(options))),

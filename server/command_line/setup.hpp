@@ -23,8 +23,13 @@ struct CommonOptions {
   std::vector<std::string> state;
   /// For objects that name no namespace; empty if `-n` was not given.
   std::string ns;
+  /// The namespace of the kubeconfig's context, known once that has been read.
+  mutable std::string context_ns{};
 
-  [[nodiscard]] std::string default_ns() const { return ns.empty() ? "default" : ns; }
+  [[nodiscard]] std::string default_ns() const {
+    const std::string& chosen = ns.empty() ? context_ns : ns;
+    return chosen.empty() ? "default" : chosen;
+  }
 };
 
 struct Configuration {
@@ -40,7 +45,7 @@ struct Configuration {
 /// The files that `--config` names.
 std::vector<TextFile> read_fragments(const CommonOptions& options);
 
-/// From `--kubeconfig`, else `KUBECONFIG`, else the pod's service account. Throws InputError.
+/// The cluster that kubectl would use, for a command that runs unattended. Throws InputError.
 ApiAccess find_api_access(const CommonOptions& options);
 
 /// Everything that a command which runs once needs.

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +18,8 @@ EXAMPLES = ROOT / "examples"
 for name in list(os.environ):
     if name.lower().endswith("_proxy") or name.startswith("KUBERNETES_") or name == "KUBECONFIG":
         del os.environ[name]
+_HOME = tempfile.TemporaryDirectory(prefix="portcullis-home-")
+os.environ["HOME"] = _HOME.name
 
 
 class Unavailable(Exception):

@@ -123,6 +123,10 @@ class HttpClient::Transfer {
     }
     if (!request.proxy.empty()) {
       set(CURLOPT_PROXY, request.proxy == HttpRequest::no_proxy ? "" : request.proxy.c_str());
+      if (request.proxy.starts_with("http://")) {
+        set(CURLOPT_PROXYPORT, 80L);  // Unless the URL has one. curl would take 1080.
+      }
+      set_pem(CURLOPT_PROXY_CAINFO_BLOB, request.tls.ca);
     }
     if (request.only_by_proxy) {
       set(CURLOPT_NOPROXY, "");

@@ -2,96 +2,64 @@
 
 #include <fmt/format.h>
 
-#include "base/crypto.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/http_status.hpp"
 #include "base/json_document.hpp"
-#include "base/log.hpp"
 #include "portcullis/text.hpp"
+#include "sources/http/proxy.hpp"
 #include "sources/http/url.hpp"
-#include "sources/kube/exec_plugin.hpp"
 #include "sources/kube/pager.hpp"
 
 namespace portcullis {
+namespace {
 
 using namespace std::chrono_literals;
 
-ApiServer::ApiServer(ApiAccess access) : access_(std::move(access)), base_url_(access_.server) {
-  const auto url = Url::parse(base_url_);
+/// The API server gives up on a request after this long, so a page that takes longer is lost.
+constexpr Clock::duration longest_page = 1min;
+
+HttpRequest common_request(const ApiAccess& access) {
+  const auto url = Url::parse(access.server);
   if (!url) {
     throw InputError(
-        fmt::format("the API server's address \"{}\" is not a URL", printable(base_url_)));
+        fmt::format("the API server's address \"{}\" is not a URL", printable(access.server)));
   }
-  if (base_url_.ends_with('/')) {
-    base_url_.pop_back();
-  }
-  if (!access_.tls_server_name.empty()) {
+  HttpRequest request{.url = url->text, .headers = access.impersonation_headers, .tls = access.tls};
+  if (!access.tls_server_name.empty()) {
     const std::size_t path =
-        base_url_.find('/', url->scheme.size() + std::string_view("://").size());
-    connect_to_ = "::" + url->authority();
-    base_url_ = fmt::format("{}://{}:{}{}", url->scheme, access_.tls_server_name, url->port,
-                            base_url_.substr(std::min(path, base_url_.size())));
+        url->text.find('/', url->scheme.size() + std::string_view("://").size());
+    request.connect_to = "::" + url->authority();
+    request.url = fmt::format("{}://{}:{}{}", url->scheme, access.tls_server_name, url->port,
+                              url->text.substr(path));
+    // The name is for TLS alone; a gateway in front of the server may route by this header.
+    request.headers.push_back("Host: " + (url->port == "443" ? url->host : url->authority()));
   }
-}
-
-void ApiServer::refresh() {
-  // A projected token is replaced long before it expires, so a look each minute is in time.
-  Clock::duration lifetime = 1min;
-  const auto reread = [](const std::string& file, std::string& value) {
-    if (!file.empty()) {
-      value = trim(read_text(file).text);
-    }
-  };
-  reread(access_.token_file, access_.token);
-  reread(access_.certificate_file, access_.tls.certificate);
-  reread(access_.key_file, access_.tls.key);
-  if (access_.exec) {
-    const JsonDocument credential(run_plugin(*access_.exec));
-    const Json status = credential.root()["status"];
-    access_.token = status["token"].text();
-    if (status["clientKeyData"]) {
-      access_.tls.certificate = status["clientCertificateData"].text();
-      access_.tls.key = status["clientKeyData"].text();
-    }
-    const auto expiry = parse_time(std::string(status["expirationTimestamp"].text()));
-    lifetime =
-        std::clamp<std::chrono::seconds>(expiry ? (*expiry - wall_now()) * 9 / 10 : 1h, 1s, 1h);
+  if (request.url.ends_with('/')) {
+    request.url.pop_back();
   }
-  refreshed_ = Clock::now();
-  refresh_due_ = refreshed_ + lifetime;
-}
-
-HttpRequest ApiServer::request(const std::string& path) {
-  const std::scoped_lock lock(mutex_);
-  if (Clock::now() >= refresh_due_) {
-    try {
-      refresh();
-    } catch (const InputError& error) {
-      if (refreshed_ == Deadline()) {
-        throw NetworkError(fmt::format("no credentials: {}", error.what()));
-      }
-      // They are refreshed early, so the last ones may well still work.
-      log::write(log::Level::Warn, "credentials failed", {{"error", error.what()}});
-      refreshed_ = Clock::now();
-      refresh_due_ = refreshed_ + 10s;
-    }
-  }
-  HttpRequest request{.url = base_url_ + path,
-                      .headers = access_.impersonation_headers,
-                      .tls = access_.tls,
-                      .proxy = access_.proxy,
-                      .connect_to = connect_to_};
-  // As in kubectl, a token never travels in the clear.
-  if (!access_.token.empty() && base_url_.starts_with("https:")) {
-    request.headers.push_back("Authorization: Bearer " + access_.token);
-  }
+  const std::string proxy = access.proxy.empty() ? proxy_from_environment(*url) : access.proxy;
+  request.only_by_proxy = !proxy.empty() && proxy != HttpRequest::no_proxy;
+  request.proxy = request.only_by_proxy ? for_curl(proxy) : HttpRequest::no_proxy;
   return request;
 }
 
-void ApiServer::refresh_soon() {
-  const std::scoped_lock lock(mutex_);
-  refresh_due_ = std::min(refresh_due_, refreshed_ + 1s);
+}  // namespace
+
+ApiServer::ApiServer(ApiAccess access)
+    : common_(common_request(access)), credentials_(std::move(access.credentials)) {}
+
+HttpRequest ApiServer::request(const std::string& path, Deadline deadline,
+                               const std::stop_token& stop) {
+  Credentials credentials = credentials_.get(deadline, stop);
+  HttpRequest request = common_;
+  request.url += path;
+  request.deadline = deadline;
+  request.tls.certificate = std::move(credentials.certificate);
+  request.tls.key = std::move(credentials.key);
+  if (!credentials.authorization.empty()) {
+    request.headers.push_back("Authorization: " + credentials.authorization);
+  }
+  return request;
 }
 
 std::string ApiReply::problem() const {
@@ -111,11 +79,12 @@ std::string api_path(const ObjectRef& object) {
                      kind.resource, object.name.empty() ? "" : "/", path_segment(object.name));
 }
 
-int ApiClient::start(const ApiCall& call) {
-  HttpRequest request = server_.request(call.path);
+int ApiClient::start(const ApiCall& call) { return start(call, Clock::now() + call.timeout); }
+
+int ApiClient::start(const ApiCall& call, Deadline deadline) {
+  HttpRequest request = server_.request(call.path, deadline, stop_);
   request.method = call.method;
   request.body = call.body;
-  request.deadline = Clock::now() + call.timeout;
   request.headers.push_back("Accept: " + call.accept);
   if (!call.body.empty()) {
     request.headers.push_back("Content-Type: " + call.content_type);
@@ -125,17 +94,21 @@ int ApiClient::start(const ApiCall& call) {
   }
   const int status = http_.send(request);
   if (status == http_status::unauthorized) {
-    server_.refresh_soon();
+    server_.credentials().rejected();
   }
   return status;
 }
 
 ApiReply ApiClient::call(const ApiCall& call) {
-  const Deadline deadline = Clock::now() + call.timeout;
+  return this->call(call, Clock::now() + call.timeout);
+}
+
+ApiReply ApiClient::call(const ApiCall& call, Deadline deadline) {
   for (bool first = true;; first = false) {
-    const int status = start(call);
+    const int status = start(call, deadline);
     ApiReply reply{status, http_.read_all(max_api_reply_bytes)};
     if (status == http_status::unauthorized && first) {
+      server_.credentials().await_renewal(deadline, stop_);
       continue;
     }
     const auto wait = std::max(http_.retry_after().value_or(0s), 1s);
@@ -146,11 +119,11 @@ ApiReply ApiClient::call(const ApiCall& call) {
   }
 }
 
-ApiReply ApiClient::next_page(ApiCall page, Pager& pager) {
+ApiReply ApiClient::next_page(ApiCall page, Pager& pager, Deadline deadline) {
   for (const std::string collection = page.path;;) {
     page.path = collection + "?" + pager.query();
     try {
-      return call(page);
+      return call(page, std::min(deadline, Clock::now() + longest_page));
     } catch (const ResponseTooLarge&) {
       if (!pager.shrink()) {
         throw;
@@ -160,9 +133,10 @@ ApiReply ApiClient::next_page(ApiCall page, Pager& pager) {
 }
 
 bool ApiClient::list(const ApiCall& collection, const std::function<void(Json)>& visit) {
+  const Deadline deadline = Clock::now() + collection.timeout;
   Pager pager;
   do {
-    const ApiReply reply = next_page(collection, pager);
+    const ApiReply reply = next_page(collection, pager, deadline);
     if (reply.status == http_status::not_found) {
       return false;
     }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <string>
 
 #include "portcullis/objects.hpp"
@@ -16,23 +14,17 @@ class Pager;
 /// An API server and the current credentials for it. Shared by every thread that calls it.
 class ApiServer {
  public:
-  /// Throws InputError if the address is not a URL.
+  /// Throws InputError if the address is not a URL, and what CredentialCache throws.
   explicit ApiServer(ApiAccess access);
 
-  /// A request for `path` that carries the credentials, refreshed first if they are due.
-  HttpRequest request(const std::string& path);
-  /// Call on a 401.
-  void refresh_soon();
+  /// A request for `path` that carries the credentials. Throws NetworkError if there are none.
+  HttpRequest request(const std::string& path, Deadline deadline, const std::stop_token& stop);
+  CredentialCache& credentials() { return credentials_; }
 
  private:
-  void refresh();
-
-  std::mutex mutex_;
-  ApiAccess access_;
-  std::string base_url_;
-  std::string connect_to_;
-  Deadline refreshed_;
-  Deadline refresh_due_;
+  /// What every request has in common, with the URL of the API's root.
+  HttpRequest common_;
+  CredentialCache credentials_;
 };
 
 struct ApiCall {
@@ -42,6 +34,7 @@ struct ApiCall {
   std::string content_type = "application/json";
   std::string accept = "application/json";
   std::string etag{};
+  /// For all of it: credentials, retries and every page of a list.
   Clock::duration timeout = std::chrono::seconds(30);
 };
 
@@ -78,7 +71,9 @@ class ApiClient {
   bool list(const ApiCall& collection, const std::function<void(Json)>& visit);
 
  private:
-  ApiReply next_page(ApiCall page, Pager& pager);
+  int start(const ApiCall& call, Deadline deadline);
+  ApiReply call(const ApiCall& call, Deadline deadline);
+  ApiReply next_page(ApiCall page, Pager& pager, Deadline deadline);
 
   ApiServer& server_;
   std::stop_token stop_;

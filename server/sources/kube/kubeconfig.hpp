@@ -5,36 +5,35 @@
 #include <vector>
 
 #include "sources/http/http_client.hpp"
+#include "sources/kube/credentials.hpp"
 
 namespace portcullis {
 
-/// A command that prints an ExecCredential.
-struct ExecPlugin {
-  std::vector<std::string> command;
-  /// Each as "NAME=value", added to this process's.
-  std::vector<std::string> environment;
-};
-
 /// Where an API server is, and who to be there.
 struct ApiAccess {
-  std::string server;
-  std::string tls_server_name;
-  std::string proxy;
-  ClientTls tls;
-  std::string token;
-  /// These three are read again as they rotate.
-  std::string token_file;
-  std::string certificate_file;
-  std::string key_file;
-  std::optional<ExecPlugin> exec;
-  std::vector<std::string> impersonation_headers;
+  std::string server{};
+  std::string tls_server_name{};
+  /// A URL, `HttpRequest::no_proxy`, or empty to follow the proxy variables as kubectl does.
+  std::string proxy{};
+  /// How to verify the server. The client's certificate is among the credentials.
+  ClientTls tls{};
+  CredentialSource credentials{};
+  std::vector<std::string> impersonation_headers{};
+  /// The context's namespace, if it has one.
+  std::string ns{};
 };
 
-/// `paths` is one file, or several joined by ':' of which the first to define a name wins.
-/// An empty `context` is the current one. Throws InputError.
-ApiAccess read_kubeconfig(const std::string& paths, const std::string& context);
+struct KubeconfigChoice {
+  /// `--kubeconfig`, if it was given.
+  std::string path{};
+  /// Empty for the current one.
+  std::string context{};
+  /// A person runs this command, so an exec plugin may use the terminal and take its time.
+  bool attended = false;
+};
 
-/// The pod's service account, if this runs in a pod.
-std::optional<ApiAccess> in_cluster_access();
+/// Looks where kubectl does: `path`, else KUBECONFIG, else ~/.kube/config, and if those hold
+/// nothing, the pod's service account. Empty if there is none either. Throws InputError.
+std::optional<ApiAccess> load_api_access(const KubeconfigChoice& choice);
 
 }  // namespace portcullis
