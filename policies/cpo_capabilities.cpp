@@ -122,7 +122,7 @@ class CpoCapabilities final : public Policy {
            .ns = std::string(review.target.ns),
            .pull_secret = std::string(cluster.at("spec.pullSecret.name").text())});
       if (!image->failure.empty()) {
-        findings.push_back(unresolved(capability, review, choice, *image));
+        findings.push_back(unresolved(capability, choice, *image));
       } else if (!image->labels.contains(capability.label)) {
         findings.push_back(unsupported(capability, review, choice, *image));
       }
@@ -187,15 +187,31 @@ class CpoCapabilities final : public Policy {
             .violation = Violation{{capability.label}}};
   }
 
-  /// Unknown is not absent. Only a creation is refused, because only then is it not too late.
-  [[nodiscard]] Finding unresolved(const Capability& capability, const Review& review,
-                                   const ImageChoice& choice, const ImageFacts& image) const {
-    const bool denies = !review.old && !image.awaits_pull_secret;
-    return {.severity = denies ? std::min(on_unresolved_, capability.severity) : Severity::Warn,
+  /// Unknown is not absent, but neither is it support. An update counts too, because the field may
+  /// be immutable while the image is not.
+  [[nodiscard]] Finding unresolved(const Capability& capability, const ImageChoice& choice,
+                                   const ImageFacts& image) const {
+    return {.severity = std::min(on_unresolved_, capability.severity),
             .field = capability.field,
             .message = fmt::format("{} is unresolved, so support for this field is unknown: {}",
                                    choice.describe(image), image.failure),
-            .fixes = {{"A retry may work; `portcullis image` shows each step of the look-up"}}};
+            .fixes = ways_to_resolve(image),
+            .transient = image.transient};
+  }
+
+  static std::vector<Fix> ways_to_resolve(const ImageFacts& image) {
+    std::vector<Fix> fixes;
+    if (image.transient) {
+      fixes.push_back({"A retry may work"});
+    }
+    if (image.awaits_pull_secret) {
+      fixes.push_back({"Create the pull secret before the HostedCluster"});
+    }
+    for (const std::string& remedy : image.remedies) {
+      fixes.push_back({remedy});
+    }
+    fixes.push_back({"Run `portcullis image` to see each step of the look-up"});
+    return fixes;
   }
 
   Severity on_unresolved_;
@@ -209,7 +225,7 @@ PolicyDefinition cpo_capabilities() {
   return {.name = "cpo-capabilities",
           .summary =
               "Denies resourceTags that the control plane operator's image cannot propagate, "
-              "and a creation whose image cannot be resolved. Warns about other fields that "
+              "or whose image cannot be resolved. Warns about other fields that "
               "the image ignores.",
           .kinds = {Kind::HostedCluster},
           .defaults = embedded::cpo_capabilities,

@@ -1,6 +1,7 @@
 """Image look-ups against Debian's docker-registry, with a front of our own for tokens and faults."""
 
 import base64
+import contextlib
 import copy
 import gzip
 import json
@@ -13,15 +14,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from harness.control_plane import ControlPlane
 from harness.objects import IMAGE_ANNOTATION, TAGS_LABEL, definition, hosted_cluster, namespace, review, role
 from harness.processes import SANITIZER, certificate, data, free_port, portcullis, program, wait_until
 from harness.registry import BASIC, DOCKER, PASSWORD, Front, Registry, layer, payload, pull_secret
 from harness.relay import Relay
-from harness.webhook import Webhook, message, warnings
+from harness.webhook import Webhook, message
 
 pytestmark = pytest.mark.concurrent
 
 UNSUPPORTED = "supports GCP resource tag propagation"
+HOSTED_CLUSTERS = "hostedclusters.hypershift.openshift.io"
 ELSEWHERE = "source.invalid"
 
 
@@ -59,6 +62,25 @@ def create(webhook, image, where="clusters/example", timeout="20s"):
     return webhook.ask(review(hosted_cluster(image, where)), f"/validate?timeout={timeout}")
 
 
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """It serves HostedClusters from a definition of our own, which accepts any fields."""
+    with ControlPlane(tmp_path_factory.mktemp("cluster")) as shared:
+        shared.create(definition(HOSTED_CLUSTERS, "HostedCluster"), namespace("clusters"))
+        yield shared
+
+
+@contextlib.contextmanager
+def guarding(cluster, folder, config):
+    with Webhook(folder, "--kubeconfig", cluster.kubeconfig, config=config) as webhook:
+        registrations = cluster.register(webhook)
+        try:
+            yield webhook
+        finally:
+            for registration in registrations:
+                cluster.delete(registration)
+
+
 def test_through_a_real_api_server(cluster, registry, private, tls, tmp_path):
     for tag, labels in (("new", [TAGS_LABEL]), ("old", [])):
         registry.push_index(f"ocp/multi:{tag}", {
@@ -68,22 +90,54 @@ def test_through_a_real_api_server(cluster, registry, private, tls, tmp_path):
         registry.push_release(f"ocp/mirrored:{tag}", labels, host=ELSEWHERE)
     mirror_set = {"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "m"},
                   "spec": {"imageDigestMirrors": [{"source": "set.invalid", "mirrors": [registry.host]}]}}
-    cluster.create(json.loads(data("hypershift/hostedclusters.crd.json").read_text()), namespace("clusters"),
-                   definition("imagedigestmirrorsets.config.openshift.io", "ImageDigestMirrorSet", "Cluster"),
+    cluster.create(definition("imagedigestmirrorsets.config.openshift.io", "ImageDigestMirrorSet", "Cluster"),
                    mirror_set, pull_secret("clusters", private.host))
-    valid = json.loads(data("hypershift/gcp-resource-tags.cases.json").read_text())[0]["object"]
 
     config = settings(tls, mirrors=[{"source": f"{ELSEWHERE}/ocp", "mirrors": [f"{registry.host}/ocp"]}])
-    with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig, config=config) as webhook:
-        cluster.register(webhook)
+    with guarding(cluster, tmp_path, config):
         for number, repository in enumerate([f"{registry.host}/ocp/release", f"{registry.host}/ocp/multi",
                                              f"{ELSEWHERE}/ocp/mirrored", "set.invalid/ocp/mirrored",
                                              f"{private.host}/ocp/release"]):
-            old, new = (hosted_cluster(f"{repository}:{tag}", f"clusters/c{number}", valid) for tag in ("old", "new"))
+            old, new = (hosted_cluster(f"{repository}:{tag}", f"clusters/c{number}") for tag in ("old", "new"))
             assert UNSUPPORTED in cluster.apply(old).stderr
             admitted = cluster.apply(new)
             assert (admitted.returncode, admitted.stderr) == (0, "")
             assert UNSUPPORTED in cluster.apply(old).stderr
+
+
+@pytest.mark.release_only
+def test_on_hypershifts_own_definition(request, registry, tls, tmp_path):
+    real = json.loads(data("hypershift/hostedclusters.crd.json").read_text())
+    valid = json.loads(data("hypershift/gcp-resource-tags.cases.json").read_text())[0]["object"]
+    cluster = request.getfixturevalue("fresh_cluster")
+    cluster.create(real, namespace("clusters"))
+    with guarding(cluster, tmp_path, settings(tls)):
+        old, new = (hosted_cluster(f"{registry.host}/ocp/release:{tag}", base=valid) for tag in ("old", "new"))
+        assert UNSUPPORTED in cluster.apply(old).stderr
+        admitted = cluster.apply(new)
+        assert (admitted.returncode, admitted.stderr) == (0, "")
+
+
+def test_each_lasting_failure_has_its_own_fix(tmp_path, serve, registry, private):
+    def assert_fix(webhook, image, fix):
+        for old in (None, hosted_cluster(f"{registry.host}/ocp/release:old")):
+            status = webhook.ask(review(hosted_cluster(image), old))["status"]
+            assert status["code"] == 403
+            assert status["message"].split("\n  ")[1:] == [
+                fix, "Run `portcullis image` to see each step of the look-up"]
+
+    with serve(pull_secret("clusters", "other.invalid"), allowHosts=[registry.host, private.host]) as webhook:
+        assert_fix(webhook, f"{registry.host}/ocp/release:absent",
+                   "Correct the image's name and tag, or push or mirror the image there")
+        assert_fix(webhook, f"{registry.host}/ocp/operators:latest", "Name an OpenShift release image")
+        assert_fix(webhook, f"{private.host}/ocp/release:new",
+                   "Check the image's name, and that the pull secret has an entry that may pull it")
+        assert_fix(webhook, f"localhost:{registry.port}/ocp/release:new",
+                   f"Use another registry, or have localhost:{registry.port} added to registries.allowHosts")
+        assert_fix(webhook, f"{registry.host}/Release", "Correct the image's name")
+    with Webhook(tmp_path, config={"registries": {"allowHosts": [registry.host]}}, state=[]) as distrusting:
+        assert_fix(distrusting, f"{registry.host}/ocp/release:new",
+                   "Have Portcullis trust the registry's CA, in the chart's caBundle or in registries.caFile")
 
 
 def test_one_tenants_credentials_never_answer_anothers_look_up(serve, private):
@@ -93,7 +147,8 @@ def test_one_tenants_credentials_never_answer_anothers_look_up(serve, private):
         assert create(webhook, image, "a/c").keys() == {"uid", "allowed"}
         assert "HTTP 401" in message(create(webhook, image, "b/c"))
         waiting = create(webhook, image, "c/c")
-        assert waiting["allowed"] and "the pull secret c/pull-secret does not exist yet" in warnings(waiting)
+        assert not waiting["allowed"] and "the pull secret c/pull-secret does not exist yet" in message(waiting)
+        assert "Create the pull secret before the HostedCluster" in message(waiting)
         assert not any(secret in webhook.log() + webhook.page("/metrics")[1] for secret in (PASSWORD, BASIC, wrong))
 
 
@@ -204,7 +259,8 @@ def test_a_faulty_registry_leaves_the_image_unresolved(serve, registry, tls, fau
             assert webhook.ask(meanwhile).keys() == {"uid", "allowed"}
 
         refusal = message(creating.result())
-        assert "is unresolved" in refusal and cause in refusal and "retry" in refusal
+        assert "is unresolved" in refusal and cause in refusal
+        assert ("A retry may work" in refusal) == (fault in ("down", "hangs", "429", "500"))
         assert "SECRET" not in refusal and UNSUPPORTED not in refusal
         assert SANITIZER or webhook.memory_mib("VmHWM") < at_rest + 30
 
@@ -228,6 +284,7 @@ def test_reviews_share_one_fetch_which_outlives_them(serve, registry, tls):
         front.closing.set()
         wait_until(lambda: webhook.metric("image_cache_entries") == 1)
         assert create(webhook, image)["allowed"]
+        wait_until(lambda: webhook.metric("image_lookups_total", outcome="timed_out") > 0)
         assert len(front.seen) == 2 and front.bytes_sent < 10_000
 
         untagged = hosted_cluster(f"{front.host}/other:1")
