@@ -35,6 +35,7 @@ class PlatformTable {
   using Set = std::uint64_t;  // one bit for each of platforms_
 
   std::vector<Platform> platforms_;
+  std::vector<std::string> common_reconcilers_;
   StringMap<Set> group_owners_;
   StringMap<Set> legacy_resource_owners_;
   bool detect_ = true;
@@ -56,6 +57,7 @@ class ClusterPlatform {
   /// Likewise for a resource that a platform once kept in the core group.
   [[nodiscard]] const Platform* foreign_legacy_owner(std::string_view resource) const;
   [[nodiscard]] bool is_legacy_resource(std::string_view resource) const;
+  /// Whether `user` is part of Kubernetes' own control plane, or of this cluster's platform.
   [[nodiscard]] bool is_reconciler(std::string_view user) const;
 
  private:

@@ -1,7 +1,17 @@
 # The API groups that only one platform serves, by exact name. Groups that merely look like a
 # platform's (hypershift.openshift.io, hive.openshift.io, networking.gke.io, karpenter.k8s.aws and
 # many more) install anywhere, and must stay out of this table.
+#
+# `reconcilers` install and upgrade the platform itself, and may exit if a write is refused. The chart
+# gets them from here, through scripts/render-manifests.
 platforms:
+  # What holds on every cluster.
+  kubernetes:
+    reconcilers:
+      - system:apiserver
+      - system:serviceaccount:kube-system:clusterrole-aggregation-controller
+      # The aggregation controller again, without --use-service-account-credentials.
+      - system:kube-controller-manager
   openshift:
     title: OpenShift
     severity: deny
@@ -11,6 +21,8 @@ platforms:
       - system:serviceaccount:openshift-cluster-version:default
       - system:serviceaccount:openshift-cluster-version:cluster-version-operator
       - system:serviceaccount:openshift-apiserver:openshift-apiserver-sa
+      # Inside a HyperShift hosted cluster.
+      - system:hosted-cluster-config
     groups:
       - apiextensions.openshift.io
       - apiserver.openshift.io
@@ -104,6 +116,7 @@ platforms:
   eks:
     title: EKS
     markers: [metrics.eks.amazonaws.com, vpcresources.k8s.aws]
+    reconcilers: ["eks:addon-manager"]
     groups:
       - eks.amazonaws.com
       - metrics.eks.amazonaws.com
@@ -117,8 +130,10 @@ platforms:
       - aks.azure.com
       - approuting.kubernetes.azure.com
       - egressgateway.kubernetes.azure.com
+    reconcilers: [aksService]
     groups: *aks-groups
   k3s:
     title: k3s or RKE2
     markers: [k3s.cattle.io]
+    reconcilers: ["system:k3s-supervisor", "system:rke2-supervisor"]
     groups: [k3s.cattle.io]

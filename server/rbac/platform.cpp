@@ -22,6 +22,10 @@ bool is_shown(const Platform& platform, const Discovery& discovery) {
 
 PlatformTable::PlatformTable(const Settings& platforms, const Settings& declared) {
   for (const auto& [name, entry] : platforms.entries()) {
+    if (name == "kubernetes") {
+      common_reconcilers_ = entry["reconcilers"].texts();
+      continue;
+    }
     if (platforms_.size() == std::numeric_limits<Set>::digits) {
       entry.fail("there can be at most 64 platforms");
     }
@@ -99,7 +103,7 @@ bool ClusterPlatform::is_reconciler(std::string_view user) const {
       return true;
     }
   }
-  return false;
+  return std::ranges::find(table_->common_reconcilers_, user) != table_->common_reconcilers_.end();
 }
 
 }  // namespace portcullis
