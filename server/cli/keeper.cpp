@@ -7,19 +7,32 @@
 namespace portcullis::cli {
 namespace {
 
-int keeper(const CommonOptions& common, const KeeperOptions& options, Clock::duration interval) {
+/// Only an install or an upgrade brings new dependents, so they are looked at less often.
+constexpr int looks_between_adoptions = 12;
+
+void attempt(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    log::write(log::Level::Error, "keeping failed", {{"error", error.what()}});
+  }
+}
+
+int keep(const CommonOptions& common, const KeeperOptions& options, Clock::duration interval) {
   const Signals signals;
   const log::Session logging;
   ApiServer server(find_api_access(common));
   ApiClient client(server, {});
   log::write(log::Level::Info, "keeping",
              {{"version", PORTCULLIS_VERSION}, {"secret", options.secret}});
+  Keeper keeper(client, options);
+  int look = 0;
   do {
-    try {
-      keep_credentials(client, options);
-    } catch (const std::exception& error) {
-      log::write(log::Level::Error, "keeping failed", {{"error", error.what()}});
+    attempt([&] { keeper.keep(); });
+    if (look == 0) {
+      attempt([&] { keeper.adopt_dependents(); });
     }
+    look = (look + 1) % looks_between_adoptions;
   } while (signals.wait_for(interval) == 0);
   return nothing_denied;
 }
@@ -30,7 +43,14 @@ class KeeperCommand final : public Command {
     RotationOptions& rotation = options_.rotation;
     flags.add("-n,--namespace", options_.ns, "The Secret's namespace").required();
     flags.add("--secret", options_.secret, "The Secret to keep").required();
-    flags.add("--owner", options_.owner, "The Deployment whose removal deletes the Secret");
+    flags.add("--owner", options_.owner,
+              "The server's Deployment, whose removal deletes the Secret");
+    flags.add("--service-account", options_.service_account,
+              "The keeper's own, which it patches in a dry run to probe the server");
+    flags
+        .add("--dependent", options_.dependents,
+             "An object that goes, like the registrations, when the namespace does")
+        .takes("API_PATH");
     flags
         .add("--registration", options_.validating_registration,
              "The ValidatingWebhookConfiguration")
@@ -41,6 +61,7 @@ class KeeperCommand final : public Command {
               "Issue a certificate for this name (default: only the token)");
     flags.add("--no-token", rotation.without_token, "Keep only the certificate");
     flags.add("--token-generation", rotation.token_generation, "Change this to replace the token");
+    flags.add("--token-lifetime", rotation.token_lifetime, "Time between tokens (default: 1h)");
     flags.add("--lifetime", rotation.lifetime, "Of each certificate (default: 8760h)");
     flags.add("--settle", rotation.settle,
               "Time for each step to reach every replica (default: 5m)");
@@ -48,7 +69,7 @@ class KeeperCommand final : public Command {
     flags.add_kubeconfig();
   }
 
-  int run(const CommonOptions& common) override { return keeper(common, options_, interval_); }
+  int run(const CommonOptions& common) override { return keep(common, options_, interval_); }
 
  private:
   KeeperOptions options_;
@@ -58,12 +79,13 @@ class KeeperCommand final : public Command {
 }  // namespace
 
 CommandDefinition keeper_command() {
-  return {.name = "keeper",
-          .summary = "Issue and renew the webhook's certificate and path token (run by the chart)",
-          .example =
-              "portcullis keeper -n portcullis --secret portcullis --registration portcullis "
-              "--dns-name portcullis.portcullis.svc",
-          .command = std::make_unique<KeeperCommand>()};
+  return {
+      .name = "keeper",
+      .summary = "Renew the certificate and path token, and arm the webhooks (run by the chart)",
+      .example =
+          "portcullis keeper -n portcullis --secret portcullis --registration portcullis "
+          "--dns-name portcullis.portcullis.svc",
+      .command = std::make_unique<KeeperCommand>()};
 }
 
 }  // namespace portcullis::cli

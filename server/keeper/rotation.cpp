@@ -68,22 +68,41 @@ void rotate_certificate(SecretData& secret, const Trust& registered, const Rotat
   }
 }
 
+std::string value_of(const SecretData& secret, const std::string& key) {
+  return secret.contains(key) ? secret.at(key) : "";
+}
+
+bool is_token_due(const SecretData& secret, const RotationOptions& options, WallTime now,
+                  Exposure exposure) {
+  const auto issued = parse_time(value_of(secret, "token.issued"));
+  return !issued || now >= *issued + options.token_lifetime ||
+         value_of(secret, "token.generation") != options.token_generation ||
+         (exposure == Exposure::None &&
+          value_of(secret, "token.exposed") == value_of(secret, "token.active"));
+}
+
 /// Replicas accept every line of `token`, and the registrations carry `token.active`.
 void rotate_token(SecretData& secret, const Trust& registered, const RotationOptions& options,
-                  WallTime now) {
+                  WallTime now, Exposure exposure) {
   std::string& accepted = secret["token"];
   std::string& active = secret["token.active"];
   if (active.empty() || accepted.find(active) == std::string::npos) {
     active = registered.token.empty() ? random_hex(token_bytes) : registered.token;
     accepted = active + "\n";
     secret["token.generation"] = options.token_generation;
+    secret["token.issued"] = registered.token.empty() ? format_time(now) : "";
+  }
+  if (exposure == Exposure::Ongoing) {
+    secret["token.exposed"] = active;
   }
   std::string_view lines = accepted;
   const std::string newest(take_until(lines, '\n'));
   if (lines.empty()) {
-    if (std::exchange(secret["token.generation"], options.token_generation) !=
-        options.token_generation) {
+    if (is_token_due(secret, options, now, exposure)) {
       accepted = random_hex(token_bytes) + "\n" + accepted;
+      secret["token.generation"] = options.token_generation;
+      secret["token.issued"] = format_time(now);
+      secret.erase("token.exposed");
     }
   } else if (has_settled(secret["token.since"], registered.token == active, options, now)) {
     secret.erase("token.since");
@@ -96,12 +115,11 @@ void rotate_token(SecretData& secret, const Trust& registered, const RotationOpt
 }  // namespace
 
 Trust trust_for(const SecretData& secret) {
-  const auto value = [&](const char* key) { return secret.contains(key) ? secret.at(key) : ""; };
-  return {value("ca.crt"), value("token.active")};
+  return {value_of(secret, "ca.crt"), value_of(secret, "token.active")};
 }
 
 SecretData rotate(SecretData secret, const Trust& registered, const RotationOptions& options,
-                  WallTime now) {
+                  WallTime now, Exposure exposure) {
   std::erase_if(secret, [&](const auto& entry) {
     return entry.first.starts_with("token") ? options.without_token : options.dns_name.empty();
   });
@@ -109,7 +127,7 @@ SecretData rotate(SecretData secret, const Trust& registered, const RotationOpti
     rotate_certificate(secret, registered, options, now);
   }
   if (!options.without_token) {
-    rotate_token(secret, registered, options, now);
+    rotate_token(secret, registered, options, now, exposure);
   }
   return secret;
 }

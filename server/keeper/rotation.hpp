@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -20,6 +21,8 @@ struct RotationOptions {
   /// How long a change takes to reach every API server and every replica's volume.
   std::chrono::seconds settle = std::chrono::minutes(5);
   bool without_token = false;
+  /// How long after one change of token the next one starts.
+  std::chrono::seconds token_lifetime = std::chrono::hours(1);
   /// A new value starts a change of token.
   std::string token_generation;
 };
@@ -38,8 +41,12 @@ struct Trust {
 /// What the registrations should carry for this Secret.
 Trust trust_for(const SecretData& secret);
 
+/// A failed call shows its path to the writer. A token that was registered while calls were failing
+/// is replaced once they no longer are.
+enum class Exposure : std::uint8_t { None, Ongoing };
+
 /// The Secret's next content. `registered` is what the registrations carry now.
 SecretData rotate(SecretData secret, const Trust& registered, const RotationOptions& options,
-                  WallTime now);
+                  WallTime now, Exposure exposure = Exposure::None);
 
 }  // namespace portcullis

@@ -48,7 +48,7 @@ TEST_CASE("however far replicas and API servers lag, every pairing works") {
   }
   CHECK(certificates.size() == 5);
   CHECK(read_certificates(registered.ca_bundle).size() <= 2);
-  CHECK(tokens.size() == 2);
+  CHECK(tokens.size() == 3);  // the first, the second generation, and the one an hour after that
   CHECK(secret["token"] == registered.token + "\n");
 }
 
@@ -59,7 +59,7 @@ TEST_CASE("the keeper's edge cases") {
   const Trust registered = trust_for(secret);
 
   SECTION("nothing is written while nothing is due") {
-    CHECK(rotate(secret, registered, options, now + 24h) == secret);
+    CHECK(rotate(secret, registered, options, now + 59min) == secret);
   }
   SECTION("a deleted Secret does not lock out the replicas that still run") {
     CHECK(works(trust_for(rotate({}, registered, options, now)), secret, now));
@@ -77,6 +77,33 @@ TEST_CASE("the keeper's edge cases") {
     const SecretData renewed = rotate(secret, registered, options, late);
     CHECK(works(trust_for(renewed), renewed, late));
   }
+}
+
+TEST_CASE("a token that a failed call showed stops working soon after the server is back") {
+  const RotationOptions options{.dns_name = "", .token_generation = ""};
+  // The second outage spans the switch to the token that the first one called for.
+  const auto outages = GENERATE(std::set{3, 4, 5}, std::set{3, 8, 9, 10, 11, 12});
+  WallTime now = wall_now();
+  SecretData secret;
+  std::set<std::string> shown;
+  for (int minute = 0; minute <= *outages.rbegin() + 18; ++minute, now += 1min) {
+    const bool down = outages.contains(minute);
+    secret =
+        rotate(secret, trust_for(secret), options, now, down ? Exposure::Ongoing : Exposure::None);
+    if (down) {
+      shown.insert(trust_for(secret).token);
+    }
+  }
+  CHECK(secret["token"] == trust_for(secret).token + "\n");
+  CHECK_FALSE(shown.contains(trust_for(secret).token));
+}
+
+TEST_CASE("a token of unknown age is replaced, and works until then") {
+  const RotationOptions options{.dns_name = "", .token_generation = "1"};
+  const SecretData stored{{"token", "old\n"}, {"token.active", "old"}, {"token.generation", "1"}};
+  const SecretData next = rotate(stored, trust_for(stored), options, wall_now());
+  CHECK(trust_for(next).token == "old");
+  CHECK(next.at("token").substr(token_length) == "\nold\n");
 }
 
 }  // namespace
