@@ -14,6 +14,10 @@ config:
     platform-rules:
       mode: warn
 
+# More configuration, by any name, added to `config` in order of name. Mappings merge and lists join,
+# so each team's values file can bring its own exemptions or rules.
+configFragments: {}
+
 # The names of the policies that an image of your own adds.
 customPolicies: []
 
@@ -39,15 +43,23 @@ certificates:
 # Who may call the TLS port.
 token:
   enabled: true
-  # Change this to replace the token, with no failed call.
+  # The keeper replaces the token this often, and after an outage, with no failed call.
+  lifetime: 1h
+  # Change this to replace it now.
   generation: 1
 # PEM. If set, the API server must present a client certificate from it.
 clientCA: ""
 networkPolicy:
   enabled: false
+  # Where the API server's calls come from: addresses, or any NetworkPolicy peers.
   apiServerCIDRs: []
+  from: []
 
 webhook:
+  # Fail refuses writes that grant access while Portcullis is down. Ignore admits them unjudged.
+  failurePolicy: Fail
+  # Objects in namespaces that this does not select are not judged. Cluster-scoped ones always are.
+  namespaceSelector: {}
   # Names the whole chain when the API server is about to refuse an escalation.
   preflight: true
   timeoutSeconds: 5

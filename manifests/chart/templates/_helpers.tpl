@@ -34,35 +34,6 @@ metadata:
 {{- if or .Values.token.enabled (eq .Values.certificates.source "keeper") }}true{{ end -}}
 {{- end -}}
 
-{{/* Takes (list WHAT NAME KNOWN). A server that meets an unknown name does not start. */}}
-{{- define "portcullis.requireKnown" -}}
-{{- if not (has (index . 1) (index . 2)) -}}
-{{- fail (printf "config: unknown %s %q; expected one of: %s" (index . 0) (index . 1) (join ", " (index . 2))) -}}
-{{- end -}}
-{{- end -}}
-
-{{- define "portcullis.config" -}}
-{{- $config := deepCopy .Values.config -}}
-{{- $policies := concat .Values.customPolicies (list "rbac-escalation" "rbac-delegation" "required-permissions"
-  "platform-rules" "forbidden-grants" "rbac-exposure" "dead-rules" "gcp-resource-tags" "cpo-capabilities") -}}
-{{- range $name, $_ := $config.policies -}}
-{{- include "portcullis.requireKnown" (list "policy" $name $policies) -}}
-{{- end -}}
-{{- range $config.exemptions -}}
-{{- include "portcullis.requireKnown" (list "policy" .policy $policies) -}}
-{{- end -}}
-{{- $platforms := concat (keys ($config.platforms | default dict))
-  (list "auto" "kubernetes" "openshift" "microshift" "gke" "eks" "aks" "k3s") -}}
-{{- include "portcullis.requireKnown" (list "platform" ($config.platform | default "auto") $platforms) -}}
-{{- if and .Values.emergency (eq (toString (dig "maxMode" "enforce" $config)) "enforce") -}}
-{{- $_ := set $config "maxMode" "warn" -}}
-{{- end -}}
-{{- if .Values.caBundle -}}
-{{- $config = mergeOverwrite $config (dict "registries" (dict "caFile" "/etc/portcullis/config/registry-ca.pem")) -}}
-{{- end -}}
-{{- toYaml $config -}}
-{{- end -}}
-
 {{/* What the server's and the keeper's pods share, up to the container. Takes (list $ COMPONENT). */}}
 {{- define "portcullis.pod" -}}
 {{- $root := index . 0 -}}

@@ -8,7 +8,7 @@ GitOps controller resets them.
 - name: {{ .name }}.portcullis.internal
   admissionReviewVersions: [v1]
   sideEffects: None
-  failurePolicy: {{ ternary "Ignore" .failurePolicy $values.emergency }}
+  failurePolicy: {{ .failurePolicy }}
   timeoutSeconds: {{ .timeout }}
   clientConfig:
     {{- if $values.webhook.url }}
@@ -25,72 +25,47 @@ GitOps controller resets them.
       path: /{{ .endpoint }}
       {{- end }}
     {{- end }}
+  {{- with .namespaceSelector }}
+  namespaceSelector: {{ toJson . }}
+  {{- end }}
 {{- end -}}
 
-{{/* Takes (list $ OPERATIONS). What these skip goes through even while Portcullis is down. */}}
-{{- define "portcullis.rbacMatch" -}}
-{{- $root := index . 0 -}}
-{{- $name := include "portcullis.name" $root -}}
-rules:
-  - apiGroups: [rbac.authorization.k8s.io]
-    apiVersions: [v1]
-    resources: [roles, clusterroles, rolebindings, clusterrolebindings]
-    operations: [{{ index . 1 }}]
-matchConditions:
-  - name: not-the-control-plane
-    expression: >-
-      !(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager',
-      'system:serviceaccount:kube-system:clusterrole-aggregation-controller'])
-  - name: more-than-finalizers-or-owners
-    expression: >-
-      request.operation != 'UPDATE' ||
-      object.?rules != oldObject.?rules || object.?subjects != oldObject.?subjects ||
-      object.?roleRef != oldObject.?roleRef || object.?aggregationRule != oldObject.?aggregationRule ||
-      object.metadata.?labels != oldObject.metadata.?labels ||
-      object.metadata.?annotations != oldObject.metadata.?annotations
-  # Portcullis's own RBAC, and a platform's reconcilers. Both only for a requester who could delete
-  # this registration anyway, so that nobody gets past by choosing a name.
-  - name: not-an-installer
-    expression: >-
-      !((request.?name.orValue('') in ['{{ $name }}', '{{ $name }}-keeper', '{{ $name }}-pull-secrets'] ||
-      request.userInfo.username in ['system:addon-manager',
-      'system:serviceaccount:openshift-cluster-version:default',
-      'system:serviceaccount:openshift-cluster-version:cluster-version-operator',
-      'system:serviceaccount:openshift-apiserver:openshift-apiserver-sa']) &&
-      authorizer.group('admissionregistration.k8s.io').resource('validatingwebhookconfigurations')
-      .name('{{ $name }}').check('delete').allowed())
+{{/* Refusing writes in an outage protects nothing if no policy may deny. */}}
+{{- define "portcullis.failurePolicy" -}}
+{{- if eq (toString (dig "maxMode" "enforce" (include "portcullis.config" . | fromYaml))) "enforce" -}}
+{{ .Values.webhook.failurePolicy | default "Fail" }}
+{{- else -}}
+Ignore
+{{- end -}}
 {{- end -}}
 
-{{/* Takes (list $ OPERATION VARIABLES): matches if one of the variables has a gated field. */}}
-{{- define "portcullis.hostedClusterMatch" -}}
-{{- $fields := list "spec.platform.gcp.resourceTags" "spec.kubeAPIServerDNSName" -}}
-{{- range dig "policies" "cpo-capabilities" "capabilities" list (index . 0).Values.config -}}
-{{- $fields = append $fields .field -}}
+{{/* Takes (list GROUP VERSION RESOURCES OPERATIONS). */}}
+{{- define "portcullis.rules" -}}
+{{- $rule := dict "apiGroups" (list (index . 0)) "apiVersions" (list (index . 1)) "scope" "*" -}}
+{{- list (merge $rule (dict "resources" (index . 2) "operations" (index . 3))) | toJson -}}
 {{- end -}}
-{{- $tests := list -}}
-{{- range $variable := index . 2 -}}
-{{- range uniq $fields -}}
-{{- $tests = append $tests (printf "%s.?%s.hasValue()" $variable (replace "." ".?" .)) -}}
+
+{{- define "portcullis.rbacRules" -}}
+{{- include "portcullis.rules" (list "rbac.authorization.k8s.io" "v1" (list "roles" "clusterroles" "rolebindings" "clusterrolebindings") .) -}}
 {{- end -}}
+
+{{- define "portcullis.hostedClusterRules" -}}
+{{- include "portcullis.rules" (list "hypershift.openshift.io" "v1beta1" (list "hostedclusters") .) -}}
 {{- end -}}
-rules:
-  - apiGroups: [hypershift.openshift.io]
-    apiVersions: [v1beta1]
-    resources: [hostedclusters]
-    operations: [{{ index . 1 }}]
-matchConditions:
-  - name: uses-a-gated-field
-    expression: >-
-      {{- join " ||\n" $tests | nindent 6 }}
+
+{{/* Takes (list NAME EXPRESSION). */}}
+{{- define "portcullis.condition" -}}
+- name: {{ index . 0 }}
+  expression: |-
+    {{- index . 1 | nindent 4 }}
 {{- end -}}
 
 {{- define "portcullis.registrationAnnotations" -}}
-annotations:
-  # Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
-  argocd.argoproj.io/sync-wave: {{ ternary "-1" "1" .Values.emergency | quote }}
-  {{- if eq .Values.certificates.source "cert-manager" }}
-  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "portcullis.name" . }}
-  {{- else if eq .Values.certificates.source "openshift" }}
-  service.beta.openshift.io/inject-cabundle: "true"
-  {{- end }}
+# Argo CD registers the webhooks only once the server is healthy, but opens them without waiting.
+argocd.argoproj.io/sync-wave: {{ ternary "-1" "1" .Values.emergency | quote }}
+{{- if eq .Values.certificates.source "cert-manager" }}
+cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "portcullis.name" . }}
+{{- else if eq .Values.certificates.source "openshift" }}
+service.beta.openshift.io/inject-cabundle: "true"
+{{- end }}
 {{- end -}}

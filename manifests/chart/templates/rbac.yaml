@@ -19,7 +19,7 @@ rules:
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters]
     verbs: [list]
-  {{- if or (.Capabilities.APIVersions.Has "config.openshift.io/v1") (eq (dig "platform" "" .Values.config) "openshift") }}
+  {{- if or (.Capabilities.APIVersions.Has "config.openshift.io/v1") (eq (dig "platform" "" (include "portcullis.config" . | fromYaml)) "openshift") }}
   - apiGroups: [config.openshift.io]
     resources: [imagedigestmirrorsets]
     verbs: [list]
@@ -33,7 +33,21 @@ kind: ClusterRoleBinding
 {{ include "portcullis.metadata" (list . "" "") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects: [{kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ $name }}}]
-{{- range .Values.pullSecretNamespaces }}
+---
+# The webhooks fail closed only while this Role and its binding exist.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "portcullis.metadata" (list . "" .Release.Namespace) }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "portcullis.metadata" (list . "" .Release.Namespace) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects: [{kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ $name }}}]
+{{- /* One of these namespaces may be gone, and that must not fail the upgrade that declares an emergency. */}}
+{{- range ternary list .Values.pullSecretNamespaces .Values.emergency }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

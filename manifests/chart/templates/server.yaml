@@ -129,9 +129,18 @@ spec:
     - ports: [{port: metrics}]
     - ports: [{port: https}]
       from:
+        # Replicas relay reviews to the one that holds the Lease.
+        - podSelector:
+            matchLabels:
+              {{- include "portcullis.selector" . | nindent 14 }}
+              app.kubernetes.io/component: server
         {{- range .Values.networkPolicy.apiServerCIDRs }}
         - ipBlock: {cidr: {{ quote . }}}
-        {{- else }}
-        {{- fail "networkPolicy.apiServerCIDRs must list where the API server calls from" }}
+        {{- end }}
+        {{- range .Values.networkPolicy.from }}
+        - {{ toJson . }}
+        {{- end }}
+        {{- if not (or .Values.networkPolicy.apiServerCIDRs .Values.networkPolicy.from) }}
+        {{- fail "networkPolicy.apiServerCIDRs or networkPolicy.from must say where the API server calls from" }}
         {{- end }}
 {{- end }}
