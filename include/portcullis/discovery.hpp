@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bitset>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,11 +11,26 @@
 
 namespace portcullis {
 
+/// The verbs that requests for resources have, the most common first. Any other verb is one that
+/// some component asks the authorizer about, as the RBAC API does with `bind`.
+inline constexpr auto request_verbs = std::to_array<std::string_view>(
+    {"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"});
+using RequestVerbs = std::bitset<request_verbs.size()>;
+
+/// The set that holds only `verb`; empty if that is not one of `request_verbs`.
+RequestVerbs request_verb(std::string_view verb);
+std::vector<std::string_view> names_of(RequestVerbs verbs);
+
 struct ApiResource {
+  /// The verbs that it, or one of its subresources, is served with; empty if they are unknown.
+  [[nodiscard]] RequestVerbs verbs_of(std::string_view subresource) const;
+
   bool namespaced = true;
   /// What people write for it that RBAC does not accept: its singular, kind and short names.
   std::vector<std::string> aliases{};
   std::vector<std::string> subresources{};
+  /// Its own, and then those of each of `subresources`.
+  std::vector<RequestVerbs> verbs{};
 };
 
 struct ApiGroup {

@@ -22,7 +22,39 @@ void add_aliases(ApiResource& resource, Json singular, Json kind, Json short_nam
   }
 }
 
+/// Where a subresource's verbs are in ApiResource::verbs.
+std::size_t position_of(const ApiResource& resource, std::string_view subresource) {
+  const auto& names = resource.subresources;
+  return subresource.empty()
+             ? 0
+             : 1 + static_cast<std::size_t>(std::ranges::find(names, subresource) - names.begin());
+}
+
+void add_verbs(ApiResource& resource, std::string_view subresource, Json verbs) {
+  add_once(resource.subresources, subresource);
+  resource.verbs.resize(1 + resource.subresources.size());
+  for (const Json verb : verbs.items()) {
+    resource.verbs[position_of(resource, subresource)] |= request_verb(verb.text());
+  }
+}
+
 }  // namespace
+
+RequestVerbs request_verb(std::string_view verb) {
+  return RequestVerbs(1) << static_cast<std::size_t>(std::ranges::find(request_verbs, verb) -
+                                                     request_verbs.begin());
+}
+
+std::vector<std::string_view> names_of(RequestVerbs verbs) {
+  std::vector<std::string_view> names(request_verbs.begin(), request_verbs.end());
+  std::erase_if(names, [&](std::string_view name) { return (request_verb(name) & verbs).none(); });
+  return names;
+}
+
+RequestVerbs ApiResource::verbs_of(std::string_view subresource) const {
+  const std::size_t position = position_of(*this, subresource);
+  return position < verbs.size() ? verbs[position] : RequestVerbs();
+}
 
 const Discovery& Discovery::built_in() {
   static const Discovery table = [] {
@@ -43,8 +75,9 @@ void Discovery::add_listing(Json listing) {
         resource.namespaced = entry["scope"].text() != "Cluster";
         add_aliases(resource, entry["singularResource"], entry.at("responseKind.kind"),
                     entry["shortNames"]);
+        add_verbs(resource, "", entry["verbs"]);
         for (const Json subresource : entry["subresources"].items()) {
-          add_once(resource.subresources, subresource["subresource"].text());
+          add_verbs(resource, subresource["subresource"].text(), subresource["verbs"]);
         }
       }
     }
