@@ -8,29 +8,20 @@
 
 #include "portcullis/discovery.hpp"
 #include "portcullis/platform.hpp"
+#include "rbac/resource_names.hpp"
 
 namespace portcullis {
 namespace {
 
-/// The most common first.
-constexpr auto resource_verbs = std::to_array<std::string_view>(
-    {"get", "list", "watch", "create", "update", "patch", "delete", "*", "deletecollection", "use",
-     "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy",
-     "request-serviceaccounts-token-audience", "unsafe-delete-ignore-read-errors"});
-constexpr std::size_t ordinary_verb_count = 9;
-constexpr auto url_verbs = std::to_array<std::string_view>(
-    {"get", "*", "head", "post", "put", "patch", "delete", "options"});
+using Confidence = Misspelling::Confidence;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> verb_synonyms{{
-    {"describe", "get"},
-    {"read", "get"},
-    {"add", "create"},
-    {"post", "create"},
-    {"put", "update"},
-    {"edit", "patch"},
-    {"apply", "patch"},
-    {"remove", "delete"},
-}};
+/// What rules are checked against.
+struct Vocabulary {
+  const Discovery& discovery;
+  /// Null if no cluster is known.
+  const ClusterPlatform* platform;
+  bool in_namespaced_role;
+};
 
 /// Kubernetes authorizes against these, but serves none of them.
 bool is_permission_only(std::string_view group, std::string_view parent, std::string_view sub) {
@@ -50,55 +41,29 @@ bool is_permission_only(std::string_view group, std::string_view parent, std::st
          contains(subresources, fmt::format("{}/{}", parent, sub));
 }
 
-const ApiResource* find_resource(const ApiGroup* group, std::string_view name) {
-  return group == nullptr ? nullptr : find_in(group->resources, name);
-}
-
-bool has_subresource(const ApiResource* resource, std::string_view sub) {
-  return resource != nullptr &&
-         (sub.empty() || sub == "finalizers" ||
-          std::ranges::find(resource->subresources, sub) != resource->subresources.end());
-}
-
-/// The plural that `name` is a singular, kind, short name or capitalisation of.
-std::optional<std::string_view> plural_of(const ApiGroup* group, std::string_view name) {
-  const std::string lower = lowercase(name);
-  if (group != nullptr) {
-    for (const auto& [plural, resource] : group->resources) {
-      if (plural == lower || std::ranges::find(resource.aliases, lower) != resource.aliases.end()) {
-        return plural;
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-std::string write(std::string_view spelling) { return "Write " + quote(spelling); }
-
-std::string suggest_subresource(const ApiResource& resource, std::string_view parent,
-                                std::string_view suffix) {
-  const std::vector<std::string_view> known(resource.subresources.begin(),
-                                            resource.subresources.end());
-  const auto meant = nearest(suffix.substr(suffix.empty() ? 0 : 1), known);
-  return meant ? write(fmt::format("{}/{}", parent, *meant)) : "Drop it";
+/// How a group is written once a version is cut off and its case is put right.
+std::string tidied_group(std::string_view name) {
+  const std::string group = lowercase(name.substr(0, name.find('/')));
+  return group == "core" || group == "v1" ? "" : group;
 }
 
 /// Checks the terms of one rule.
 class RuleSpelling {
  public:
   /// Each search for a better spelling is counted in `searches`.
-  RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role,
-               std::size_t& searches);
+  RuleSpelling(const Rule& rule, const Vocabulary& vocabulary, std::size_t& searches);
 
   /// Whether anything is known of the rule's groups. If not, any resource or verb may be right.
   [[nodiscard]] bool is_judgeable() const { return judgeable_; }
+  [[nodiscard]] bool has_only_request_verbs() const { return only_request_verbs_; }
 
-  [[nodiscard]] std::optional<Misspelling> check_group(std::string_view group) const;
-  [[nodiscard]] std::optional<Misspelling> check_resource(std::string_view resource) const;
-  [[nodiscard]] std::optional<Misspelling> check_name(std::string_view name) const;
-  [[nodiscard]] std::optional<Misspelling> check_verb(std::string_view verb) const;
+  [[nodiscard]] std::optional<Misspelling> check_group(const RuleTerm& term) const;
+  [[nodiscard]] std::optional<Misspelling> check_resource(const RuleTerm& term) const;
+  [[nodiscard]] std::optional<Misspelling> check_name(const RuleTerm& term) const;
+  [[nodiscard]] std::optional<Misspelling> check_verb(const RuleTerm& term) const;
 
  private:
+  /// The group that an entry of apiGroups was meant to be, so that one pass finds every slip.
   struct Group {
     std::string_view name;
     /// Null for an add-on's.
@@ -108,37 +73,47 @@ class RuleSpelling {
 
     [[nodiscard]] bool is_known() const { return built_in != nullptr || served != nullptr; }
   };
-  enum class Match : std::uint8_t { None, OutOfScope, Possible };
+  enum class Match : std::uint8_t { None, OtherVerbs, OutOfScope, Possible };
 
   [[nodiscard]] Group look_up(std::string_view name) const;
+  [[nodiscard]] Group meant_by(std::string_view name) const;
   [[nodiscard]] Match match(const Group& group, std::string_view parent,
                             std::string_view sub) const;
-  [[nodiscard]] std::optional<Misspelling> explain_absence(std::string_view parent,
-                                                           std::string_view suffix) const;
-  [[nodiscard]] std::string suggest(std::string_view parent, std::string_view suffix) const;
+  [[nodiscard]] std::optional<Misspelling> explain_absence(const RuleTerm& term) const;
+  [[nodiscard]] Misspelling explain_verbs(const RuleTerm& term) const;
+  [[nodiscard]] Misspelling send_home(const RuleTerm& term, const ResourceReading& home,
+                                      std::string problem) const;
+  /// Whether every resource of the rule is absent from its one group and belongs in `home`.
+  [[nodiscard]] bool all_belong_in(std::string_view home) const;
+
+  /// Each costs as much as the rule has groups, or a search of every group.
+  static constexpr std::size_t most_terms = 32;
 
   const Rule& rule_;
-  const Facts& facts_;
+  const Vocabulary& vocabulary_;
   std::size_t& searches_;
-  bool in_namespaced_role_;
   boost::container::small_vector<Group, 4> groups_;
+  RequestVerbs verbs_;
+  bool only_request_verbs_ = true;
   bool judgeable_;
   bool all_built_in_ = true;
 };
 
-RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespaced_role,
-                           std::size_t& searches)
+RuleSpelling::RuleSpelling(const Rule& rule, const Vocabulary& vocabulary, std::size_t& searches)
     : rule_(rule),
-      facts_(facts),
+      vocabulary_(vocabulary),
       searches_(searches),
-      in_namespaced_role_(in_namespaced_role),
       judgeable_(!rule.non_resource_urls.empty()) {
-  // Each resource costs as much as the rule has groups.
-  if (constexpr std::size_t most_groups = 32; rule.api_groups.size() > most_groups) {
+  for (const std::string_view verb : rule.verbs) {
+    const RequestVerbs one = verb == "*" ? ~RequestVerbs() : request_verb(verb);
+    verbs_ |= one;
+    only_request_verbs_ = only_request_verbs_ && one.any();
+  }
+  if (rule.api_groups.size() > most_terms) {
     return;
   }
   for (const std::string_view name : rule.api_groups) {
-    const Group& group = groups_.emplace_back(look_up(name));
+    const Group& group = groups_.emplace_back(meant_by(name));
     judgeable_ = judgeable_ || name == "*" || group.is_known();
     all_built_in_ = all_built_in_ && group.built_in != nullptr;
   }
@@ -147,93 +122,146 @@ RuleSpelling::RuleSpelling(const Rule& rule, const Facts& facts, bool in_namespa
 RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
   static const ApiGroup removed;
   return {name, name == "extensions" ? &removed : Discovery::built_in().group(name),
-          facts_.discovery.group(name)};
+          vocabulary_.discovery.group(name)};
 }
 
-std::optional<Misspelling> RuleSpelling::check_group(std::string_view group) const {
-  const auto misspelling = [&](std::string_view why, std::string advice) {
-    return Misspelling{
-        fmt::format("the API group \"{}\" matches nothing: {}", printable(group), why),
-        std::move(advice)};
-  };
-  if (group == "core" || group == "v1" || group == "core/v1") {
-    return misspelling("the core group's name is empty", write(""));
+RuleSpelling::Group RuleSpelling::meant_by(std::string_view name) const {
+  const Group written = look_up(name);
+  if (written.is_known() || name == "*" || rule_.resources.empty()) {
+    return written;
   }
-  const auto* const odd = std::ranges::find_if(
-      group, [](char c) { return c == '/' || c == '*' || (c >= 'A' && c <= 'Z'); });
-  if (odd == group.end() || group == "*") {
+  const std::string tidied = tidied_group(name);
+  for (const auto& [known, group] : Discovery::built_in().groups()) {
+    // "app" or "rbac" could be an add-on's, but not with the very resources of the real group.
+    const auto is_there = [&](std::string_view resource) {
+      return find_resource(&group, take_until(resource, '/')) != nullptr;
+    };
+    const std::string_view candidate = known;
+    const bool is_short_form =
+        candidate.starts_with(tidied) && candidate.substr(tidied.size()).starts_with('.');
+    const bool may_be_slip =
+        !known.empty() && known.size() + 1 >= tidied.size() && tidied.size() + 1 >= known.size();
+    if (known == tidied ||
+        ((is_short_form || may_be_slip) && std::ranges::all_of(rule_.resources, is_there) &&
+         (is_short_form || is_slip_for(tidied, candidate)))) {
+      return look_up(known);
+    }
+  }
+  const auto served = vocabulary_.discovery.groups().find(tidied);
+  return served == vocabulary_.discovery.groups().end() ? written : look_up(served->first);
+}
+
+std::optional<Misspelling> RuleSpelling::check_group(const RuleTerm& term) const {
+  const std::string_view written = term.text();
+  const bool is_judged = term.index < groups_.size();
+  if (written == "*" ||
+      (is_judged && groups_[term.index].is_known() && groups_[term.index].name == written)) {
     return std::nullopt;
   }
-  if (*odd == '/') {
-    return misspelling("a group has no version", write({group.begin(), odd}));
+  const auto problem = [&](std::string_view why) {
+    return fmt::format("the API group \"{}\" matches nothing: {}", printable(written), why);
+  };
+  if (written.find('*') != std::string_view::npos) {
+    return Misspelling{problem("* works only on its own"), "List the groups that are needed"};
   }
-  if (*odd == '*') {
-    return misspelling("* works only on its own", "List each group");
+  const bool has_version = written.find('/') != std::string_view::npos;
+  if (!is_judged || !groups_[term.index].is_known()) {
+    return has_version ? std::optional(term.rewrite(problem("a group has no version"),
+                                                    tidied_group(written), true))
+                       : std::nullopt;
   }
-  const std::string lower = lowercase(group);
-  return look_up(lower).is_known()
-             ? std::optional(misspelling("names are lower case", write(lower)))
-             : std::nullopt;
+  const std::string_view meant = groups_[term.index].name;
+  std::string_view why = lowercase(written) == meant ? "names are lower case" : "it is misspelt";
+  if (meant.empty() || has_version) {
+    why = meant.empty() ? "the core group's name is empty" : "a group has no version";
+  }
+  return term.rewrite(problem(why), meant, true);
 }
 
 RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view parent,
                                         std::string_view sub) const {
   if (const ApiResource* built_in = find_resource(group.built_in, parent);
       has_subresource(built_in, sub)) {
-    const auto is_ordinary = [](std::string_view verb) {
-      return contains(Names(resource_verbs).first(ordinary_verb_count), verb);
-    };
-    const bool out_of_scope =
-        in_namespaced_role_ && !built_in->namespaced && is_beyond_namespaces(group.name, parent) &&
-        rule_.verbs.size() <= ordinary_verb_count && std::ranges::all_of(rule_.verbs, is_ordinary);
-    return out_of_scope ? Match::OutOfScope : Match::Possible;
+    if (!only_request_verbs_ || verbs_.none()) {
+      return Match::Possible;
+    }
+    if (vocabulary_.in_namespaced_role && !built_in->namespaced &&
+        is_beyond_namespaces(group.name, parent)) {
+      return Match::OutOfScope;
+    }
+    // Many good rules list more verbs than one of their resources has, so one verb is enough.
+    const RequestVerbs served = built_in->verbs_of(sub);
+    // Kubernetes' view role reads bindings, which can only be created, and so do its many copies.
+    return served.none() || (served & verbs_).any() || parent == "bindings" ? Match::Possible
+                                                                            : Match::OtherVerbs;
   }
   // An add-on may check subresources that it does not serve.
+  const ClusterPlatform* const platform = vocabulary_.platform;
   const bool possible =
       !group.is_known() || (group.served != nullptr && group.served->stale) ||
       has_subresource(find_resource(group.served, parent), group.built_in == nullptr ? "" : sub) ||
       is_permission_only(group.name, parent, sub) ||
-      (group.name.empty() && facts_.platform.is_legacy_resource(parent));
+      (group.name.empty() && platform != nullptr && platform->is_legacy_resource(parent));
   return possible ? Match::Possible : Match::None;
 }
 
-std::optional<Misspelling> RuleSpelling::check_resource(std::string_view resource) const {
-  std::string_view sub = resource;
+std::optional<Misspelling> RuleSpelling::check_resource(const RuleTerm& term) const {
+  std::string_view sub = term.text();
   const std::string_view parent = take_until(sub, '/');
   if (sub == "*") {
-    return Misspelling{fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
-                                   printable(resource)),
-                       parent == "*" ? write("*") : "List each subresource"};
+    return Misspelling{
+        fmt::format("\"{}\" matches nothing: * is not a wildcard after a slash",
+                    printable(term.text())),
+        fmt::format("List the {}resources that are needed", parent == "*" ? "" : "sub")};
   }
   Match best = parent == "*" || groups_.empty() ? Match::Possible : Match::None;
   for (auto group = groups_.begin(); group != groups_.end() && best != Match::Possible; ++group) {
     best = std::max(best, match(*group, parent, sub));
   }
   if (best == Match::OutOfScope) {
-    return Misspelling{fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
-                       "Move them to a ClusterRole with a ClusterRoleBinding"};
+    Misspelling inert =
+        term.drop(fmt::format("{} are cluster-scoped, so a Role cannot grant them", parent),
+                  fmt::format("Drop {} from the rule", term.text()));
+    inert.alternative =
+        "Or, if they are needed, grant only the verbs in use through a ClusterRole and a "
+        "ClusterRoleBinding";
+    return inert;
   }
-  return best == Match::None ? explain_absence(parent, resource.substr(parent.size()))
-                             : std::nullopt;
+  if (best == Match::OtherVerbs) {
+    return explain_verbs(term);
+  }
+  return best == Match::None ? explain_absence(term) : std::nullopt;
 }
 
-std::optional<Misspelling> RuleSpelling::explain_absence(std::string_view parent,
-                                                         std::string_view suffix) const {
-  const auto dead = [&](std::string_view why, std::string advice) {
-    return Misspelling{
-        fmt::format("\"{}{}\" matches nothing: {}", printable(parent), printable(suffix), why),
-        std::move(advice)};
+Misspelling RuleSpelling::explain_verbs(const RuleTerm& term) const {
+  std::string_view sub = term.text();
+  const std::string_view parent = take_until(sub, '/');
+  RequestVerbs served;
+  for (const Group& group : groups_) {
+    if (const ApiResource* resource = find_resource(group.built_in, parent)) {
+      served |= resource->verbs_of(sub);
+    }
+  }
+  return term.drop(fmt::format("{} has only {}", term.text(), fmt::join(names_of(served), ", ")),
+                   fmt::format("Drop {} from the rule, which has none of these", term.text()));
+}
+
+std::optional<Misspelling> RuleSpelling::explain_absence(const RuleTerm& term) const {
+  std::string_view sub = term.text();
+  const std::string_view parent = take_until(sub, '/');
+  const auto problem = [&](std::string_view why) {
+    return fmt::format("\"{}\" matches nothing: {}", printable(term.text()), why);
   };
   for (const Group& group : groups_) {
     ++searches_;
     for (const ApiGroup* known : {group.built_in, group.served}) {
       if (const auto plural = plural_of(known, parent)) {
-        return *plural == parent
-                   ? dead(fmt::format("{} have no such subresource", parent),
-                          suggest_subresource(known->resources.at(std::string(parent)), parent,
-                                              suffix))
-                   : dead("RBAC takes the lower-case plural",
-                          write(fmt::format("{}{}", *plural, suffix)));
+        const auto meant = read_subresource(group.name, *known, *plural, sub);
+        std::string why = problem(*plural == parent || !meant
+                                      ? fmt::format("{} have no such subresource", *plural)
+                                      : "RBAC takes the lower-case plural");
+        return meant ? term.rewrite(std::move(why), meant->spelling, meant->is_certain)
+                     : term.drop(std::move(why));
       }
     }
   }
@@ -242,38 +270,83 @@ std::optional<Misspelling> RuleSpelling::explain_absence(std::string_view parent
     return std::nullopt;
   }
   if (parent == "podsecuritypolicies") {
-    return dead("they were removed in Kubernetes 1.25",
-                "Drop them, and use Pod Security Admission");
+    return term.drop(problem("they were removed in Kubernetes 1.25"),
+                     "Drop them, and use Pod Security Admission");
   }
-  return dead(groups_.size() == 1 && groups_[0].name == "extensions"
-                  ? "the extensions group was removed in Kubernetes 1.22"
-                  : fmt::format("the API group \"{}\" has no such resource",
-                                fmt::join(rule_.api_groups, "\" or \"")),
-              suggest(parent, suffix));
+  std::string absent = problem(
+      groups_.size() == 1 && groups_[0].name == "extensions"
+          ? "the extensions group was removed in Kubernetes 1.22"
+          : fmt::format("the API group \"{}\" has no such resource",
+                        printable(fmt::to_string(fmt::join(rule_.api_groups, "\" or \"")))));
+  if (const auto home = find_home(term.text(), vocabulary_.discovery)) {
+    return send_home(term, *home, std::move(absent));
+  }
+  for (const Group& group : groups_) {
+    std::vector<std::string_view> neighbours;
+    for (const auto& [name, unused] : group.built_in->resources) {
+      neighbours.push_back(name);
+    }
+    std::ranges::sort(neighbours);
+    const auto plural = nearest(parent, neighbours);
+    if (const auto meant =
+            plural ? read_subresource(group.name, *group.built_in, *plural, sub) : std::nullopt) {
+      return term.rewrite(std::move(absent), meant->spelling,
+                          meant->is_certain && is_only_reading(parent, *plural, neighbours));
+    }
+  }
+  return term.drop(std::move(absent), "Drop it, or name the group that serves it");
 }
 
-std::string RuleSpelling::suggest(std::string_view parent, std::string_view suffix) const {
-  for (const Discovery* discovery : {&Discovery::built_in(), &facts_.discovery}) {
-    std::optional<std::string_view> home;
-    for (const auto& [name, group] : discovery->groups()) {
-      if (find_in(group.resources, parent) != nullptr && (!home || name < *home)) {
-        home = name;
-      }
-    }
-    if (home) {
-      return fmt::format("Put it in a rule with apiGroups: [{}]", quote(*home));
-    }
-  }
-  std::vector<std::string_view> neighbours;
-  for (const auto& [name, unused] : groups_.front().built_in->resources) {
-    neighbours.push_back(name);
-  }
-  const auto meant = nearest(parent, neighbours);
-  return meant ? write(fmt::format("{}{}", *meant, suffix))
-               : "Drop it, or name the group that serves it";
+bool RuleSpelling::all_belong_in(std::string_view home) const {
+  return groups_.size() == 1 && std::ranges::all_of(rule_.resources, [&](std::string_view name) {
+           const std::string_view parent = name.substr(0, name.find('/'));
+           return !plural_of(groups_[0].built_in, parent) &&
+                  plural_of(look_up(home).built_in, parent);
+         });
 }
 
-std::optional<Misspelling> RuleSpelling::check_name(std::string_view name) const {
+Misspelling RuleSpelling::send_home(const RuleTerm& term, const ResourceReading& home,
+                                    std::string problem) const {
+  const bool is_respelt = home.spelling != term.text();
+  Misspelling moved{
+      .problem = std::move(problem),
+      .advice = fmt::format("Put it in a rule with apiGroups: [{}]", quote(home.group)),
+      .confidence = home.is_certain ? Confidence::Mistake : Confidence::DeadHere};
+  // A second group must bring to life nothing but the resources that were dead.
+  const auto would_gain_a_meaning = [&](std::string_view name) {
+    const std::string_view parent = take_until(name, '/');
+    return parent == "*" || (find_resource(look_up(home.group).built_in, parent) != nullptr &&
+                             std::ranges::any_of(groups_, [&](const Group& group) {
+                               return match(group, parent, name) != Match::None;
+                             }));
+  };
+  if (vocabulary_.in_namespaced_role && is_beyond_namespaces(home.group, home.spelling)) {
+    return term.drop(std::move(moved.problem), "Drop it; a Role could not grant it in any group");
+  }
+  if (home.is_certain && rule_.resources.size() <= most_terms) {
+    searches_ += rule_.resources.size() / 4;
+    if (all_belong_in(home.group) && groups_[0].name == rule_.api_groups[0]) {
+      moved.advice = fmt::format("Write apiGroups: [{}]", quote(home.group));
+      moved.edits = {RuleTerm{"apiGroups", rule_.api_groups, 0}.replaced_by(home.group)};
+    } else if (std::ranges::none_of(rule_.resources, would_gain_a_meaning)) {
+      moved.advice = fmt::format("Add {} to apiGroups", quote(home.group));
+      moved.edits = {Edit::add({}, "apiGroups", std::string(home.group))};
+    }
+  }
+  if (!moved.edits.empty()) {
+    moved.confidence = Confidence::Certain;
+  }
+  if (is_respelt) {
+    moved.advice += fmt::format(", and write {}", quote(home.spelling));
+    if (!moved.edits.empty()) {
+      moved.edits.push_back(term.replaced_by(home.spelling));
+    }
+  }
+  return moved;
+}
+
+std::optional<Misspelling> RuleSpelling::check_name(const RuleTerm& term) const {
+  const std::string_view name = term.text();
   // Signers do take "example.com/*", and an add-on may define patterns of its own.
   const bool is_pattern = name == "*" ? rule_.resource_names.size() == 1
                                       : all_built_in_ && !name.ends_with("/*") &&
@@ -282,29 +355,15 @@ std::optional<Misspelling> RuleSpelling::check_name(std::string_view name) const
     return std::nullopt;
   }
   return Misspelling{
-      fmt::format("{} in resourceNames is a literal name, not a wildcard", printable(name)),
-      name == "*" ? "Leave resourceNames out to cover every name" : "List each name"};
+      .problem =
+          fmt::format("{} in resourceNames is a literal name, not a wildcard", printable(name)),
+      .advice = "List the names that are needed",
+      .alternative = name == "*" ? "Or leave resourceNames out, to cover every name" : ""};
 }
 
-std::optional<Misspelling> RuleSpelling::check_verb(std::string_view verb) const {
-  const bool on_urls = !rule_.non_resource_urls.empty();
-  const Names valid = on_urls ? Names(url_verbs) : Names(resource_verbs);
-  // Kubernetes' newer verbs are qualified, as in "impersonate:user-info".
-  if (contains(valid, verb) || verb.find(':') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  ++searches_;
-  std::optional<std::string_view> meant = nearest(verb, valid, verb.size() < 3 ? 0 : 1);
-  // An add-on may define verbs of its own, so there only a slip of the finger is certain.
-  if (!meant && !all_built_in_) {
-    return std::nullopt;
-  }
-  for (const auto& [synonym, real] : verb_synonyms) {
-    meant = !on_urls && synonym == verb ? real : meant;
-  }
-  return Misspelling{
-      fmt::format("no request {}has the verb \"{}\"", on_urls ? "for a URL " : "", printable(verb)),
-      meant ? write(*meant) : "Drop it"};
+std::optional<Misspelling> RuleSpelling::check_verb(const RuleTerm& term) const {
+  searches_ += request_verb(term.text()).none() ? 1U : 0U;
+  return portcullis::check_verb(term, !rule_.non_resource_urls.empty(), all_built_in_);
 }
 
 std::optional<Misspelling> check_shape(const Rule& rule) {
@@ -321,14 +380,11 @@ std::optional<Misspelling> check_shape(const Rule& rule) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, const Facts& facts,
-                                                                   bool in_namespaced_role) {
+Misspellings check_rules(Rules rules, const Vocabulary& vocabulary) {
   constexpr std::size_t most_misspellings = 100;
   constexpr std::size_t most_searches = 1000;
   constexpr std::size_t most_look_ups = 50'000;
-  std::vector<std::pair<std::size_t, Misspelling>> misspellings;
+  Misspellings misspellings;
   std::size_t searches = 0;
   std::size_t look_ups = 0;
   const auto may_go_on = [&] {
@@ -337,10 +393,10 @@ std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, 
   };
   for (std::size_t i = 0; i < rules.size() && may_go_on(); ++i) {
     const Rule& rule = rules[i];
-    const RuleSpelling spelling(rule, facts, in_namespaced_role, searches);
-    const auto check_each = [&](Names terms, std::size_t cost, const auto& check) {
+    const RuleSpelling spelling(rule, vocabulary, searches);
+    const auto check_each = [&](std::string_view list, Names terms, std::size_t cost, auto check) {
       for (std::size_t t = 0; t < terms.size() && may_go_on(); ++t, look_ups += cost) {
-        if (auto misspelling = check(terms[t])) {
+        if (auto misspelling = (spelling.*check)(RuleTerm{list, terms, t})) {
           misspellings.emplace_back(i, *std::move(misspelling));
         }
       }
@@ -348,15 +404,27 @@ std::vector<std::pair<std::size_t, Misspelling>> find_misspellings(Rules rules, 
     if (auto misspelling = check_shape(rule)) {
       misspellings.emplace_back(i, *std::move(misspelling));
     }
-    check_each(rule.api_groups, 1, [&](auto group) { return spelling.check_group(group); });
-    check_each(rule.resource_names, 1, [&](auto name) { return spelling.check_name(name); });
-    if (spelling.is_judgeable()) {
-      check_each(rule.resources, rule.api_groups.size(),
-                 [&](auto name) { return spelling.check_resource(name); });
-      check_each(rule.verbs, 1, [&](auto verb) { return spelling.check_verb(verb); });
+    check_each("apiGroups", rule.api_groups, 1, &RuleSpelling::check_group);
+    check_each("resourceNames", rule.resource_names, 1, &RuleSpelling::check_name);
+    if (!spelling.is_judgeable()) {
+      continue;
+    }
+    check_each("resources", rule.resources, rule.api_groups.size(), &RuleSpelling::check_resource);
+    if (!spelling.has_only_request_verbs() || !rule.non_resource_urls.empty()) {
+      check_each("verbs", rule.verbs, 1, &RuleSpelling::check_verb);
     }
   }
   return misspellings;
+}
+
+}  // namespace
+
+Misspellings find_misspellings(Rules rules, const Facts& facts, bool in_namespaced_role) {
+  return check_rules(rules, {facts.discovery, &facts.platform, in_namespaced_role});
+}
+
+Misspellings find_misspellings(Rules rules) {
+  return check_rules(rules, {Discovery::built_in(), nullptr, false});
 }
 
 }  // namespace portcullis
