@@ -22,8 +22,11 @@ const std::vector<Danger>& dangers() {
   static const std::vector<Danger> table{
       {"reading secrets", rules_from({{"", "secrets", "get list watch"}})},
       {"granting any permission", rules_from({{rbac, "roles clusterroles", "escalate bind"}})},
-      {"acting as others", rules_from({{"", "users groups serviceaccounts", "impersonate"},
-                                       {"", "serviceaccounts/token", "create"}})},
+      {"acting as others",
+       rules_from({{"", "users groups serviceaccounts", "impersonate"},
+                   {"", "serviceaccounts/token", "create"},
+                   {"authentication.k8s.io", "users groups serviceaccounts nodes",
+                    constrained_impersonation_verbs}})},
       {"running commands in pods",
        rules_from({{"", "pods/exec pods/attach nodes/proxy", "get create"}})},
       {"running workloads",
@@ -53,12 +56,25 @@ bool overlap(Rules left, Rules right) {
   return false;
 }
 
-bool is_on_everything(const Rule& rule) {
-  return contains(rule.api_groups, "*") && contains(rule.resources, "*") &&
+/// No group or resource can have this name, so only a wildcard grants it.
+constexpr std::string_view unnameable = "(any)";
+
+bool is_on(const Rule& rule, std::string_view word) {
+  return contains(rule.api_groups, word) && contains(rule.resources, word) &&
          rule.resource_names.empty();
 }
 
-bool is_everything(const Rule& rule) { return is_on_everything(rule) && contains(rule.verbs, "*"); }
+bool reads_creates_and_changes(Rules rules, std::string_view word) {
+  const auto is_granted = [&](std::string_view verb) {
+    return std::ranges::any_of(rules, [&](const Rule& rule) {
+      return is_on(rule, word) && (contains(rule.verbs, "*") || contains(rule.verbs, verb));
+    });
+  };
+  return is_granted("create") && (is_granted("get") || is_granted("list")) &&
+         (is_granted("update") || is_granted("patch"));
+}
+
+bool is_everything(const Rule& rule) { return is_on(rule, "*") && contains(rule.verbs, "*"); }
 
 }  // namespace
 
@@ -72,14 +88,20 @@ std::vector<std::string_view> dangers_in(Rules rules) {
   return phrases;
 }
 
-bool amounts_to_cluster_admin(Rules rules) {
-  const auto is_granted = [&](std::string_view verb) {
-    return std::ranges::any_of(rules, [&](const Rule& rule) {
-      return is_on_everything(rule) && (contains(rule.verbs, "*") || contains(rule.verbs, verb));
-    });
-  };
-  return is_granted("create") && (is_granted("get") || is_granted("list")) &&
-         (is_granted("update") || is_granted("patch"));
+bool amounts_to_cluster_admin(Rules rules) { return reads_creates_and_changes(rules, "*"); }
+
+std::vector<Grant> cluster_admin_grants(const Change& change, GrantQuery query) {
+  // Asking for what only wildcards grant spares copying every rule of an ordinary role.
+  static const RuleList wildcards_only = rules_from({{unnameable, unnameable, "*"}});
+  query.rules = wildcards_only;
+  auto grants = change.grants(query);
+  std::erase_if(grants, [](const Grant& grant) {
+    return !reads_creates_and_changes(grant.rules, unnameable);
+  });
+  for (Grant& grant : grants) {
+    grant.rules = RuleList(full_authority().first(1));
+  }
+  return grants;
 }
 
 std::string describe_plainly(Rules rules) {
@@ -95,7 +117,10 @@ std::string describe_plainly(Rules rules) {
   }
   const auto phrases = dangers_in(rules);
   if (phrases.empty()) {
-    return in_full;
+    return in_full.size() <= 2 * readable_length || rules.size() == 1
+               ? in_full
+               : fmt::format("{}; and {}", describe(rules.first(1)),
+                             count_of(rules.size() - 1, "more rule"));
   }
   return fmt::format(
       "permissions for {} ({})", fmt::join(phrases, ", "),
