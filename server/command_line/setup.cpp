@@ -48,8 +48,8 @@ std::unique_ptr<Cluster> read_cluster(const CommonOptions& options, Setup::Reach
 
 }  // namespace
 
-std::shared_ptr<const Configuration> Configuration::load(const CommonOptions& options,
-                                                         std::span<const TextFile> fragments) {
+std::shared_ptr<Configuration> Configuration::load(const CommonOptions& options,
+                                                   std::span<const TextFile> fragments) {
   SettingsTree tree;
   Engine::add_defaults(tree, options.policies);
   for (const TextFile& fragment : fragments) {
@@ -59,7 +59,7 @@ std::shared_ptr<const Configuration> Configuration::load(const CommonOptions& op
     tree.add({"--platform", "platform: " + quote(options.platform)}, SettingsTree::Layer::Flag);
   }
   const Settings root = tree.root();
-  auto configuration = std::make_shared<const Configuration>(Configuration{
+  auto configuration = std::make_shared<Configuration>(Configuration{
       Engine(root, options.policies), RegistrySettings(root["registries"]), Delegations(root)});
   tree.reject_unknown_keys();
   return configuration;

@@ -34,8 +34,8 @@ struct CommonOptions {
 
 struct Configuration {
   /// Throws InputError with the file and line.
-  static std::shared_ptr<const Configuration> load(const CommonOptions& options,
-                                                   std::span<const TextFile> fragments);
+  static std::shared_ptr<Configuration> load(const CommonOptions& options,
+                                             std::span<const TextFile> fragments);
 
   Engine engine;
   RegistrySettings registries;
