@@ -5,6 +5,7 @@ project(Portcullis VERSION 0.1.0 LANGUAGES CXX
 option(PORTCULLIS_TESTS "Build the tests and the benchmark's helpers" OFF)
 option(PORTCULLIS_WERROR "Treat warnings as errors" OFF)
 option(PORTCULLIS_FUZZERS "Build the libFuzzer targets (Clang only)" OFF)
+option(PORTCULLIS_PRECOMPILE "Precompile other projects' headers" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,6 +25,7 @@ if(PORTCULLIS_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+include(cmake/Precompile.cmake)
 add_subdirectory(server)
 add_subdirectory(policies)
 include(cmake/Package.cmake)

@@ -2,10 +2,16 @@ find_package(rapidcheck CONFIG REQUIRED)
 
 add_library(test_main OBJECT main.cpp)
 
+if(PORTCULLIS_PRECOMPILE)
+  portcullis_add_precompiled_headers(test_headers <catch2/catch.hpp>)
+  target_compile_options(test_headers PRIVATE -O0 -U_FORTIFY_SOURCE)
+endif()
+
 function(portcullis_test_code target)
   target_include_directories(${target} PRIVATE .)
   target_compile_options(${target} PRIVATE -O0 -U_FORTIFY_SOURCE)
   portcullis_strict(${target})
+  portcullis_use_precompiled_headers(${target} test_headers)
 endfunction()
 
 add_library(scenario STATIC policies/scenario.cpp)
@@ -60,4 +66,5 @@ foreach(source IN LISTS fuzz_sources)
   target_include_directories(fuzz_${name} PRIVATE .)
   target_link_libraries(fuzz_${name} PRIVATE portcullis_cli)
   portcullis_strict(fuzz_${name})
+  portcullis_use_precompiled_headers(fuzz_${name} library_headers)
 endforeach()

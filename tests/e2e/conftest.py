@@ -7,6 +7,12 @@ from harness.processes import EXAMPLES, SANITIZER, Unavailable
 from harness.webhook import Webhook
 
 
+def shares_servers(item):
+    definitions = item._fixtureinfo.name2fixturedefs.values()
+    return any(definition[-1].scope in ("class", "module") for definition in definitions)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if SANITIZER and item.get_closest_marker("release_only"):
@@ -15,6 +21,12 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
+
+    # The tests that share a file's servers run on one worker, so that those start only once. Such
+    # groups take longest, so they go first, and the other tests fill in around them.
+    for item in filter(shares_servers, items):
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: not shares_servers(item))
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,5 +1,6 @@
 """Starting, finding and waiting for things."""
 
+import fcntl
 import os
 import shutil
 import socket
@@ -53,6 +54,9 @@ def portcullis(*arguments, stdin="", **options):
 
 
 _ports_given = set()
+# Test processes claim a port by locking that byte of this file, until they end.
+_port_claims = os.open(Path(tempfile.gettempdir()) / f"portcullis-ports-{os.getuid()}",
+                       os.O_CREAT | os.O_WRONLY | os.O_NOFOLLOW, 0o600)
 
 
 def free_port():
@@ -61,6 +65,7 @@ def free_port():
         port = 20000 + int.from_bytes(os.urandom(2), "big") % 12000
         with socket.socket() as probe:
             try:
+                fcntl.lockf(_port_claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
