@@ -8,6 +8,7 @@
 #include <set>
 
 #include "built_in.hpp"
+#include "rbac/advice.hpp"
 #include "rbac/chain.hpp"
 #include "rbac/shortfall.hpp"
 
@@ -20,11 +21,7 @@ class RbacDelegation final : public Policy {
 
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
     if (review.object.role != nullptr) {
-      for (const Link& link : delegations_.links()) {
-        if (link.matches(review.target)) {
-          check_grantors(review, facts.rbac, link, findings);
-        }
-      }
+      check_grantors(review, facts, findings);
     }
     if (review.old) {
       for (const std::string_view grantor : affected_grantors(facts.change)) {
@@ -44,25 +41,38 @@ class RbacDelegation final : public Policy {
   }
 
  private:
-  void check_grantors(const Review& review, const Rbac& rbac, const Link& link,
-                      Findings& findings) const {
-    const Chain chain = delegations_.trace(rbac, link, *review.object.role);
-    if (!is_short(chain)) {
-      return;
+  /// A role with several writers is denied only if none of them can write it.
+  void check_grantors(const Review& review, const Facts& facts, Findings& findings) const {
+    const std::size_t first = findings.size();
+    bool none_can = true;
+    for (const std::string& grantor : delegations_.grantors_of(facts.rbac, review.target)) {
+      const Chain chain = delegations_.trace(facts.rbac, grantor, *review.object.role);
+      if (is_short(chain)) {
+        findings.push_back(short_chain(review, facts, chain));
+      }
+      none_can = none_can && is_short(chain) && findings.back().severity == Severity::Deny;
     }
+    if (!none_can) {
+      for (Finding& finding : std::span(findings).subspan(first)) {
+        finding.severity = Severity::Warn;
+      }
+    }
+  }
+
+  [[nodiscard]] Finding short_chain(const Review& review, const Facts& facts,
+                                    const Chain& chain) const {
     const Step& grantor = chain.front();
     const bool blocked = !grantor.missing.empty();
     const std::string field =
         review.object.role->aggregates.empty() ? grantor.field : "aggregationRule";
     if (blocked && !grantor.bound) {
-      findings.push_back(
-          {.severity = Severity::Warn,
-           .field = field,
-           .message = fmt::format("its grantor {} has no role bound{} yet, and cannot write this "
-                                  "role until it has one",
-                                  printable(grantor.user), in_scope(review.target.ns)),
-           .violation = Violation{{"unbound/" + grantor.user}}});
-      return;
+      return {
+          .severity = Severity::Warn,
+          .field = field,
+          .message = fmt::format("its grantor {} has no role bound{} yet, and cannot write this "
+                                 "role until it has one",
+                                 printable(grantor.user), in_scope(review.target.ns)),
+          .violation = Violation{{"unbound/" + grantor.user}}};
     }
     const bool certain = blocked && grantor.awaited_role.empty();
     Finding finding =
@@ -82,15 +92,34 @@ class RbacDelegation final : public Policy {
       finding.message +=
           fmt::format(", unless {}, which does not exist yet, brings that", grantor.awaited_role);
     }
-    findings.push_back(std::move(finding));
+    if (review.object.role->aggregates.empty()) {
+      narrow_advice(review.target, facts, chain, finding.fixes.front());
+    } else {
+      finding.fixes = {
+          {"List the rules instead of aggregating them, or have an administrator write this role: "
+           "whoever may aggregate can grant anything"}};
+    }
+    return finding;
+  }
+
+  /// Nobody is told to get what would do nothing, or would make them an administrator.
+  void narrow_advice(const ObjectRef& role, const Facts& facts, const Chain& chain,
+                     Fix& fix) const {
+    RuleList missing;
+    for (const Step& step : chain) {
+      missing.add(step.missing);
+    }
+    const Triage sorted = triage(missing, role.ns, facts);
+    if (!sorted.to_drop.empty() || !sorted.administrative.empty()) {
+      const Chain rest = delegations_.trace(facts.rbac, chain.front().user, role, sorted.to_grant);
+      fix = advise(sorted, role, is_short(rest) ? repair(rest) : Fix());
+    }
   }
 
   /// The grantors who lose a grant. The usual update, which only adds, has none.
   [[nodiscard]] std::set<std::string_view> affected_grantors(const Change& change) const {
     const auto is_grantor = [this](const Binding& /*binding*/, const Subject& subject) {
-      return !subject.is_group && std::ranges::any_of(delegations_.links(), [&](const Link& link) {
-        return link.could_be_grantor(subject.name);
-      });
+      return !subject.is_group && delegations_.could_be_grantor(subject.name);
     };
     // A warning names a few; it must not cost as much as all of them.
     constexpr std::size_t most_grantors = 20;
@@ -110,25 +139,29 @@ class RbacDelegation final : public Policy {
     const auto held = [&](const Rbac& world, std::string_view ns) {
       return settled_permissions(holdings(world, user.user(), ns), world);
     };
+    // The grantor is looked for as it was, since the write may be what uninstalls it.
+    std::set<ObjectRef> below;
+    for (const Link& link : delegations_.links()) {
+      for (const Role* role : link.roles(before, grantor)) {
+        below.insert(role->ref());
+      }
+    }
+    below.erase(target);
     std::vector<ObjectRef> broken;
     RuleList lost;
-    for (const Link& link : delegations_.links()) {
-      if (!link.could_be_grantor(grantor)) {
+    for (const ObjectRef& ref : below) {
+      const Role* const role = after.role(ref);
+      const Permissions left = held(after, ref.ns);
+      if (role == nullptr || allows(left, {"escalate", ref}) || left.covers(role->rules)) {
         continue;
       }
-      for (const Role* role : link.roles(after, grantor)) {
-        const Permissions left = held(after, role->meta.ns);
-        if (role->ref() == target || allows(left, {"escalate", role->ref()})) {
-          continue;
-        }
-        const Permissions had = held(before, role->meta.ns);
-        const RuleList was_missing =
-            allows(had, {"escalate", role->ref()}) ? RuleList() : had.missing(role->rules);
-        if (const RuleList gone = Permissions(was_missing).missing(left.missing(role->rules));
-            !gone.empty()) {
-          broken.push_back(role->ref());
-          lost.add(gone);
-        }
+      const Permissions had = held(before, ref.ns);
+      const RuleList was_missing =
+          allows(had, {"escalate", ref}) ? RuleList() : had.missing(role->rules);
+      if (const RuleList gone = Permissions(was_missing).missing(left.missing(role->rules));
+          !gone.empty()) {
+        broken.push_back(ref);
+        lost.add(gone);
       }
     }
     if (!broken.empty()) {

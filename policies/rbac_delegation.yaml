@@ -1,8 +1,40 @@
-# HyperShift's operator writes each control plane operator's Role, which writes its operands'.
+# HyperShift's operator writes each control plane operator's Role, and the two write the operands'.
 policies:
   rbac-delegation:
     links:
-      - grantor: system:serviceaccount:hypershift:operator
-        role: {kind: Role, namespace: "*", name: control-plane-operator}
-      - grantor: system:serviceaccount:{namespace}:control-plane-operator
-        role: {kind: Role, namespace: "*", name: cluster-node-tuning-operator}
+      - grantor: &operator system:serviceaccount:hypershift:operator
+        installedWith: hypershift-operator
+        role: {kind: Role, name: control-plane-operator}
+
+      # Other projects have Roles of these names, outside any hosted control plane.
+      - &in-a-control-plane
+        grantor: *operator
+        installedWith: hypershift-operator
+        when: {roleExists: control-plane-operator}
+        role: {kind: Role, name: capi-provider}
+      - {<<: *in-a-control-plane, role: {kind: Role, name: cluster-api}}
+      - {<<: *in-a-control-plane, role: {kind: Role, name: karpenter-operator}}
+      - {<<: *in-a-control-plane, role: {kind: Role, name: karpenter}}
+      - grantor: system:serviceaccount:{namespace}:karpenter-operator
+        when: {roleExists: control-plane-operator}
+        role: {kind: Role, name: karpenter}
+
+      - grantor: &cpo system:serviceaccount:{namespace}:control-plane-operator
+        role: {kind: Role, name: cluster-version-operator}
+        # Only an installation option gives it this rule, and without it the Role is not written.
+        when: {grantorHolds: [{apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get]}]}
+      - {grantor: *cpo, role: {kind: Role, name: cluster-autoscaler}}
+      - {grantor: *cpo, role: {kind: Role, name: cluster-network-operator}}
+      - {grantor: *cpo, role: {kind: Role, name: cluster-node-tuning-operator}}
+      - {grantor: *cpo, role: {kind: Role, name: cluster-storage-operator}}
+      - {grantor: *cpo, role: {kind: Role, name: control-plane-pki-operator}}
+      - {grantor: *cpo, role: {kind: Role, name: csi-snapshot-controller-operator-role}}
+      - {grantor: *cpo, role: {kind: Role, name: endpoint-resolver}}
+      - {grantor: *cpo, role: {kind: Role, name: etcd-defrag-controller}}
+      - {grantor: *cpo, role: {kind: Role, name: etcd-self-register}}
+      - {grantor: *cpo, role: {kind: Role, name: hosted-cluster-config-operator}}
+      - {grantor: *cpo, role: {kind: Role, name: ignition-server}}
+      - {grantor: *cpo, role: {kind: Role, name: kubevirt-cloud-controller-manager}}
+      - {grantor: *cpo, role: {kind: Role, name: kubevirt-csi}}
+      - {grantor: *cpo, role: {kind: Role, name: machine-approver}}
+      - {grantor: *cpo, role: {kind: Role, name: olm-collect-profiles}}

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <ranges>
+#include <set>
 
 #include "rbac/shortfall.hpp"
 
@@ -11,14 +12,6 @@ namespace portcullis {
 namespace {
 
 constexpr std::string_view placeholder = "{namespace}";
-
-std::string with_namespace(std::string text, std::string_view ns) {
-  for (std::size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos;
-       at += ns.size()) {
-    text.replace(at, placeholder.size(), ns);
-  }
-  return text;
-}
 
 bool names_directly(const Binding& binding, std::string_view user) {
   return std::ranges::find(binding.subjects, Subject{.name = user}) != binding.subjects.end();
@@ -40,6 +33,16 @@ bool is_own(const Binding& binding, std::string_view user) {
          std::ranges::none_of(binding.subjects, [](const Subject& subject) {
            return subject.name.starts_with("system:serviceaccounts") || is_crowd(subject);
          });
+}
+
+bool is_installed(const Rbac& rbac, const std::string& user, std::string_view ns) {
+  return std::ranges::any_of(rbac.bindings_of(NamedUser(user).user(), ns),
+                             [&](const Binding* binding) { return is_own(*binding, user); });
+}
+
+/// ":operator" for the service account "operator" of any namespace.
+std::string_view account_suffix(std::string_view user) {
+  return service_account_namespace(user).empty() ? "" : user.substr(user.rfind(':'));
 }
 
 bool is_held_by_others(const Role& role, const Rbac& rbac, std::string_view user) {
@@ -71,56 +74,99 @@ std::string destination(const Step& step) {
 
 }  // namespace
 
+std::string with_namespace(std::string text, std::string_view ns) {
+  for (std::size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos;
+       at += ns.size()) {
+    text.replace(at, placeholder.size(), ns);
+  }
+  return text;
+}
+
 Link::Link(const Settings& settings)
-    : grantor(settings.require("grantor").text()),
-      location(settings.location()),
+    : location(settings.location()),
       built_in(settings.is_built_in()),
-      grantor_glob_(with_namespace(grantor, "*")) {
+      grantor_(settings.require("grantor").text()),
+      grantor_glob_(with_namespace(grantor_, "*")),
+      installed_with_(settings["installedWith"].text()),
+      beside_role_(settings["when"]["roleExists"].text()) {
   static constexpr std::array<std::string_view, 2> kinds{"Role", "ClusterRole"};
   const Settings role = settings.require("role");
-  kind = static_cast<Kind>(role.require("kind").choice(kinds, 0));
+  kind_ = static_cast<Kind>(role.require("kind").choice(kinds, 0));
   name = role.require("name").text();
-  ns = role["namespace"].text("*");
-  if (kind == Kind::ClusterRole && grantor != grantor_glob_) {
+  ns_ = role["namespace"].text("*");
+  for (const Settings& rule : settings["when"]["grantorHolds"].items()) {
+    grantor_holds_.add(rule.rule());
+  }
+  if (kind_ == Kind::ClusterRole && grantor_ != grantor_glob_) {
     settings["grantor"].fail("a ClusterRole has no namespace to put in {namespace}");
   }
-  if (grantor.find('*') != std::string::npos) {
+  if (kind_ == Kind::ClusterRole && !beside_role_.empty()) {
+    settings["when"]["roleExists"].fail("a ClusterRole has no namespace to look for a Role in");
+  }
+  if (grantor_.find('*') != std::string::npos) {
     settings["grantor"].fail("must be one user; only {namespace} may vary");
+  }
+  if (!installed_with_.empty()) {
+    if (account_suffix(grantor_).empty() || grantor_ != grantor_glob_) {
+      settings["installedWith"].fail("needs a service account as the grantor, without {namespace}");
+    }
+    grantor_glob_ = fmt::format("{}*{}", service_account_prefix, account_suffix(grantor_));
   }
 }
 
 bool Link::matches(const ObjectRef& role) const {
-  return role.kind == kind && glob_match(name, role.name) &&
-         (kind == Kind::ClusterRole || glob_match(ns, role.ns));
+  return role.kind == kind_ && glob_match(name, role.name) &&
+         (kind_ == Kind::ClusterRole || glob_match(ns_, role.ns));
 }
 
-std::string Link::grantor_in(std::string_view role_ns) const {
-  return with_namespace(grantor, role_ns);
+/// Only a ClusterRoleBinding counts, since a tenant can write a RoleBinding.
+std::string Link::installed_grantor(const Rbac& rbac) const {
+  std::set<std::string_view> accounts;
+  for (const Binding* binding : rbac.bindings_to({Kind::ClusterRole, "", installed_with_})) {
+    for (const Subject& subject : binding->subjects) {
+      if (binding->meta.ns.empty() && !subject.is_group &&
+          glob_match(grantor_glob_, subject.name)) {
+        accounts.insert(subject.name);
+      }
+    }
+  }
+  return accounts.empty() || accounts.contains(grantor_) ? grantor_
+                                                         : std::string(*accounts.begin());
 }
 
-bool Link::could_be_grantor(std::string_view user) const { return glob_match(grantor_glob_, user); }
+std::string Link::grantor_in(const Rbac& rbac, std::string_view ns) const {
+  if (!beside_role_.empty() && rbac.role({Kind::Role, ns, beside_role_}) == nullptr) {
+    return "";
+  }
+  std::string user =
+      installed_with_.empty() ? with_namespace(grantor_, ns) : installed_grantor(rbac);
+  const auto held = [&] {
+    return eventual_permissions(holdings(rbac, NamedUser(user).user(), ns), rbac);
+  };
+  return grantor_holds_.empty() || held().covers(grantor_holds_) ? user : "";
+}
 
 std::vector<const Role*> Link::roles(const Rbac& rbac, std::optional<std::string_view> user) const {
+  if (user && (!glob_match(grantor_glob_, *user) ||
+               (!installed_with_.empty() && installed_grantor(rbac) != *user))) {
+    return {};
+  }
   std::vector<std::string_view> scopes{""};
-  if (const std::size_t at = grantor.find(placeholder); user && at != std::string::npos) {
+  if (const std::size_t at = grantor_.find(placeholder); user && at != std::string::npos) {
     // The grantor's name says which namespace it writes in.
     const std::size_t places =
-        (grantor.size() - with_namespace(grantor, "").size()) / placeholder.size();
-    const std::size_t fixed = grantor.size() - (places * placeholder.size());
-    scopes = {
-        user->substr(std::min(at, user->size()), (std::max(user->size(), fixed) - fixed) / places)};
-  } else if (kind == Kind::Role) {
+        (grantor_.size() - with_namespace(grantor_, "").size()) / placeholder.size();
+    const std::size_t fixed = grantor_.size() - (places * placeholder.size());
+    scopes = {user->substr(at, (user->size() - fixed) / places)};
+  } else if (kind_ == Kind::Role) {
     scopes = rbac.namespaces();
   }
+  const bool exact = name.find('*') == std::string::npos;
   std::vector<const Role*> found;
   for (const std::string_view scope : scopes) {
-    if (user && grantor_in(scope) != *user) {
-      continue;
-    }
-    const bool exact = name.find('*') == std::string::npos;
     for (const Role* role :
-         exact ? std::vector{rbac.role({kind, scope, name})} : rbac.roles_in(scope)) {
-      if (role != nullptr && matches(role->ref())) {
+         exact ? std::vector{rbac.role({kind_, scope, name})} : rbac.roles_in(scope)) {
+      if (role != nullptr && matches(role->ref()) && (!user || grantor_in(rbac, scope) == *user)) {
         found.push_back(role);
       }
     }
@@ -176,19 +222,49 @@ Finding finding_about(const Chain& chain, Severity severity, std::string message
 }
 
 Delegations::Delegations(const Settings& any) {
-  for (const Settings& link : any.root()["policies"]["rbac-delegation"]["links"].items()) {
-    links_.emplace_back(link);
+  for (const Settings& settings : any.root()["policies"]["rbac-delegation"]["links"].items()) {
+    const Link& link = links_.emplace_back(settings);
+    (link.name.find('*') == std::string::npos ? by_exact_name_[link.name] : by_glob_)
+        .push_back(links_.size() - 1);
+    if (std::ranges::find(grantor_globs_, link.grantor_glob()) == grantor_globs_.end()) {
+      grantor_globs_.push_back(link.grantor_glob());
+    }
   }
 }
 
-/// The administrator's links come last, and take precedence.
-const Link* Delegations::link_to(const ObjectRef& role) const {
-  for (const Link& link : std::views::reverse(links_)) {
-    if (link.matches(role)) {
-      return &link;
+/// The last first, since the administrator's links come last and take precedence.
+std::vector<const Link*> Delegations::links_to(const ObjectRef& role) const {
+  std::vector<const Link*> found;
+  const auto add_matching = [&](std::span<const std::size_t> positions) {
+    for (const std::size_t position : positions) {
+      if (links_[position].matches(role)) {
+        found.push_back(&links_[position]);
+      }
+    }
+  };
+  if (const auto* const named = find_in(by_exact_name_, role.name)) {
+    add_matching(*named);
+  }
+  add_matching(by_glob_);
+  std::ranges::sort(found, std::greater());
+  return found;
+}
+
+std::vector<std::string> Delegations::grantors_of(const Rbac& rbac, const ObjectRef& role) const {
+  std::vector<std::string> grantors;
+  std::vector<std::string> expected;
+  for (const Link* link : links_to(role)) {
+    std::string user = link->grantor_in(rbac, role.ns);
+    if (user.empty() || std::ranges::find(grantors, user) != grantors.end()) {
+      continue;
+    }
+    if (is_installed(rbac, user, role.ns)) {
+      grantors.push_back(std::move(user));
+    } else if (link->expects_grantor()) {
+      expected = {std::move(user)};
     }
   }
-  return nullptr;
+  return grantors.empty() ? expected : grantors;
 }
 
 /// The role in which a new rule would stay, and reach the fewest other people.
@@ -196,7 +272,7 @@ const Role* Delegations::own_role(std::span<const Holding> held, const User& use
                                   Rules wanted) const {
   const bool needs_cluster_role = has_urls(wanted);
   const auto rank = [&](const Holding& holding) {
-    return std::tuple(link_to(holding.role->ref()) == nullptr,
+    return std::tuple(links_to(holding.role->ref()).empty(),
                       !names_directly(*holding.binding, user.name), holding.role->meta.ns.empty(),
                       holding.binding->subjects.size(), -std::ssize(holding.role->rules),
                       holding.role->meta.name);
@@ -243,7 +319,7 @@ RuleList Delegations::add_step(Chain& chain, const Rbac& rbac, const User& user,
       step.awaited_role = std::max(step.awaited_role, describe(each.binding->role));
     }
   }
-  if (role == nullptr || link_to(role->ref()) == nullptr) {
+  if (role == nullptr || links_to(role->ref()).empty()) {
     return {};
   }
   std::erase_if(held, [&](const Holding& each) { return each.role == role; });
@@ -255,11 +331,12 @@ Chain Delegations::climb(const Rbac& rbac, const User& user, std::string_view ns
   Chain chain;
   for (RuleList needed = add_step(chain, rbac, user, ns, wanted, written); !needed.empty();) {
     const ObjectRef role = chain.back().role->ref();
-    const NamedUser grantor(link_to(role)->grantor_in(role.ns));
-    if (std::ranges::find(chain, grantor.user().name, &Step::user) != chain.end()) {
+    const std::vector<std::string> grantors = grantors_of(rbac, role);
+    if (grantors.empty() ||
+        std::ranges::find(chain, grantors.front(), &Step::user) != chain.end()) {
       break;
     }
-    needed = add_step(chain, rbac, grantor.user(), role.ns, needed, &role);
+    needed = add_step(chain, rbac, NamedUser(grantors.front()).user(), role.ns, needed, &role);
     // A grantor that is not installed here writes nothing.
     if (chain.size() > 1 && !chain.back().bound) {
       chain.pop_back();
@@ -274,12 +351,13 @@ Chain Delegations::trace(const Rbac& rbac, const User& user, std::string_view ns
   return climb(rbac, user, ns, wanted, nullptr);
 }
 
-Chain Delegations::trace(const Rbac& rbac, const Link& link, const Role& role) const {
-  const ObjectRef written = role.ref();
-  const NamedUser grantor(link.grantor_in(written.ns));
-  const auto needing = [&](Rules wanted) {
-    return climb(rbac, grantor.user(), written.ns, wanted, &written);
-  };
+Chain Delegations::trace(const Rbac& rbac, const std::string& grantor, const ObjectRef& role,
+                         Rules wanted) const {
+  return climb(rbac, NamedUser(grantor).user(), role.ns, wanted, &role);
+}
+
+Chain Delegations::trace(const Rbac& rbac, const std::string& grantor, const Role& role) const {
+  const auto needing = [&](Rules wanted) { return trace(rbac, grantor, role.ref(), wanted); };
   if (role.aggregates.empty()) {
     return needing(role.rules);
   }

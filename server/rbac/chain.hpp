@@ -5,32 +5,49 @@
 #include <vector>
 
 #include "portcullis/policy.hpp"
+#include "portcullis/string_map.hpp"
 
 // Who writes whose role. A rule can be added to a role only if its writer, the grantor, holds it,
 // so a gap has to be repaired from the top of the chain down.
 namespace portcullis {
 
-/// Declares that `grantor` writes the roles that match.
-struct Link {
+/// `text` with `ns` in place of each "{namespace}".
+std::string with_namespace(std::string text, std::string_view ns);
+
+/// Declares that a grantor writes the roles that match.
+class Link {
+ public:
   explicit Link(const Settings& settings);
 
   [[nodiscard]] bool matches(const ObjectRef& role) const;
-  [[nodiscard]] std::string grantor_in(std::string_view role_ns) const;
+  /// Who writes the matching roles in `ns`; empty if the link's conditions do not hold there.
+  [[nodiscard]] std::string grantor_in(const Rbac& rbac, std::string_view ns) const;
   /// The existing roles that `user` writes under this link, or anyone if that is not given.
   [[nodiscard]] std::vector<const Role*> roles(const Rbac& rbac,
                                                std::optional<std::string_view> user) const;
-  [[nodiscard]] bool could_be_grantor(std::string_view user) const;
+  /// Matches every user who can be its grantor.
+  [[nodiscard]] const std::string& grantor_glob() const { return grantor_glob_; }
+  /// The administrator named this one user, so its absence is worth a warning.
+  [[nodiscard]] bool expects_grantor() const { return !built_in && grantor_ == grantor_glob_; }
 
-  /// `{namespace}` stands for the role's.
-  std::string grantor;
-  Kind kind = Kind::Role;
-  std::string ns;
+  /// A glob.
   std::string name;
   std::string location;
   bool built_in;
 
  private:
+  [[nodiscard]] std::string installed_grantor(const Rbac& rbac) const;
+
+  /// `{namespace}` stands for the role's.
+  std::string grantor_;
   std::string grantor_glob_;
+  /// A ClusterRole whose binding shows in which namespace the grantor was installed.
+  std::string installed_with_;
+  Kind kind_ = Kind::Role;
+  std::string ns_;
+  /// The conditions: a Role in the same namespace, and rules that the grantor holds.
+  std::string beside_role_;
+  RuleList grantor_holds_;
 };
 
 /// One holder on the way up.
@@ -64,15 +81,24 @@ class Delegations {
   explicit Delegations(const Settings& any);
 
   [[nodiscard]] std::span<const Link> links() const { return links_; }
+  [[nodiscard]] bool could_be_grantor(std::string_view user) const {
+    return any_glob_match(grantor_globs_, user);
+  }
+  /// Those who write `role` and are installed here, the administrator's links first. Failing
+  /// that, one whom a link expects.
+  [[nodiscard]] std::vector<std::string> grantors_of(const Rbac& rbac, const ObjectRef& role) const;
 
   /// Follows `wanted` from `user`, who needs it in `ns`, up through everyone who writes its role.
   [[nodiscard]] Chain trace(const Rbac& rbac, const User& user, std::string_view ns,
                             Rules wanted) const;
-  /// The same from the grantor of `role`, who is excused by `escalate`.
-  [[nodiscard]] Chain trace(const Rbac& rbac, const Link& link, const Role& role) const;
+  /// The same from a grantor who has to put `wanted` in `role`, and is excused by `escalate`.
+  [[nodiscard]] Chain trace(const Rbac& rbac, const std::string& grantor, const ObjectRef& role,
+                            Rules wanted) const;
+  /// The same for all that it takes to write `role`.
+  [[nodiscard]] Chain trace(const Rbac& rbac, const std::string& grantor, const Role& role) const;
 
  private:
-  [[nodiscard]] const Link* link_to(const ObjectRef& role) const;
+  [[nodiscard]] std::vector<const Link*> links_to(const ObjectRef& role) const;
   [[nodiscard]] const Role* own_role(std::span<const Holding> held, const User& user,
                                      Rules wanted) const;
   /// Appends the step, and returns what the holder's own role has to provide.
@@ -83,6 +109,10 @@ class Delegations {
                             const ObjectRef* written) const;
 
   std::vector<Link> links_;
+  /// Positions in `links_`, so that a role without a link costs one look-up.
+  StringMap<std::vector<std::size_t>> by_exact_name_;
+  std::vector<std::size_t> by_glob_;
+  std::vector<std::string> grantor_globs_;
 };
 
 }  // namespace portcullis

@@ -35,14 +35,77 @@ TEST_CASE("rbac-delegation follows the chain") {
 
   Scenario short_chain = chain(pods, pods);
   SECTION("a dry run only warns") { short_chain.dry_run = true; }
-  SECTION("so does a grantor that is not bound yet") { short_chain.state.pop_back(); }
-  SECTION("or whose role is not there yet") {
+  SECTION("so does a grantor whose role is not there yet") {
     short_chain.state.erase(short_chain.state.begin() + 2);
   }
   SECTION("or a gap that the role had before") {
     short_chain.old = role("a/cluster-node-tuning-operator", secrets);
   }
   CHECK(short_chain.actions() == "warn");
+}
+
+TEST_CASE("a link applies only where its grantor exists") {
+  Scenario write = chain(pods, pods);
+  write.state.pop_back();
+  CHECK(write.findings().empty());
+
+  write.config =
+      "policies: {rbac-delegation: {links: [{grantor: ann, role: {kind: Role, name: "
+      "'cluster-*'}}]}}";
+  CHECK(write.findings() ==
+        "warn rules[0]: its grantor ann has no role bound in namespace a yet, and cannot write "
+        "this role until it has one\n\n");
+}
+
+TEST_CASE("HyperShift's operator is found in any namespace, but not by a RoleBinding") {
+  const std::string moved = "system:serviceaccount:other:operator";
+  Scenario write{.policy = "rbac-delegation",
+                 .state = {role("hypershift-operator", pods),
+                           binding("a/any", "hypershift-operator", user(moved))},
+                 .object = role("a/control-plane-operator", secrets)};
+  CHECK(write.findings().empty());
+  write.state[1] = binding("any", "hypershift-operator", user(moved));
+  CHECK(write.findings() == "deny rules[0]: its grantor could not write this role: " + moved +
+                                " lacks get on secrets\nAdd this rule to ClusterRole "
+                                "hypershift-operator\n" +
+                                secrets);
+
+  write.state.push_back(role("a/control-plane-operator", pods));
+  write.old = write.state[1];
+  write.object = "";
+  CHECK_THAT(write.findings(), Contains(moved + " will no longer be able to write Role a/control"));
+}
+
+TEST_CASE("a role with two writers is denied only if neither can write it") {
+  Scenario write = chain(pods, pods);
+  write.object = role("a/karpenter", secrets);
+  CHECK(write.actions() == "deny");
+  write.state.push_back(binding("a/k", "k", user("system:serviceaccount:a:karpenter-operator")));
+  write.state.push_back(role("k", pods));
+  CHECK(write.actions() == "deny deny");
+  write.state.back() = role("k", secrets);
+  CHECK(write.actions() == "warn");
+}
+
+TEST_CASE("a role that is written under an option is judged only with that option") {
+  const std::string metrics = rule("metrics.k8s.io", "pods", "get");
+  Scenario write = chain(pods, pods);
+  write.object = role("a/cluster-version-operator", metrics + secrets);
+  CHECK(write.findings().empty());
+  write.state = chain(metrics, metrics).state;
+  CHECK(write.actions() == "deny");
+}
+
+TEST_CASE("no grantor is advised to get what does nothing, or to become an administrator") {
+  Scenario write = chain(pods + secrets, pods);
+  write.object = role("a/ignition-server", secrets + rule("", "nodes", "get"));
+  CHECK_THAT(write.findings(),
+             Catch::EndsWith(
+                 "\nDrop get on nodes from Role a/ignition-server: nodes are cluster-scoped, so a "
+                 "Role cannot grant them\nAdd this rule to Role a/control-plane-operator\n" +
+                 secrets));
+  write.object = role("a/ignition-server", rule("*", "*", "*"));
+  CHECK_THAT(write.findings(), Contains("\nReplace ") && !Contains("Add "));
 }
 
 TEST_CASE("a grantor with a role still to come gets the whole chain, as a warning") {
@@ -58,7 +121,11 @@ TEST_CASE("the grantor of an aggregate needs escalate, or everything") {
                  "', role: {kind: ClusterRole, name: r}}]}}";
   write.object = role("r", "", "aggregationRule: {clusterRoleSelectors: [{}]}");
   const std::string escalate = rule(rbac, "clusterroles", "escalate");
-  CHECK_THAT(write.findings(), Contains("deny aggregationRule") && Contains(escalate));
+  CHECK(write.findings() ==
+        "deny aggregationRule: its grantor could not write this role: " + top +
+            " lacks escalate on clusterroles in rbac.authorization.k8s.io\nList the rules instead "
+            "of aggregating them, or have an administrator write this role: whoever may aggregate "
+            "can grant anything\n");
   write.state[0] = role("top", escalate);
   CHECK(write.actions().empty());
 }
