@@ -3,20 +3,23 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <set>
 
 #include "built_in.hpp"
 #include "portcullis/discovery.hpp"
+#include "rbac/advice.hpp"
+#include "rbac/chain.hpp"
 #include "rbac/shortfall.hpp"
 
 namespace portcullis::policies {
 namespace {
 
 /// A service account is in its usual groups as well as those listed.
-std::unique_ptr<const NamedUser> subject_of(const std::string& name,
+std::shared_ptr<const NamedUser> subject_of(const std::string& name,
                                             std::vector<std::string> groups) {
   const NamedUser plain(name);
   groups.insert(groups.end(), plain.user().groups.begin(), plain.user().groups.end());
-  return std::make_unique<const NamedUser>(name, std::move(groups));
+  return std::make_shared<const NamedUser>(name, std::move(groups));
 }
 
 struct Contract {
@@ -38,11 +41,13 @@ struct Contract {
       role_name = role.require("name").text();
       ns = role_kind == Kind::Role ? role["namespace"].text("*") : "";
     } else {
-      subject = subject_of(user.text(), user_groups.texts());
+      subject = user.text();
+      groups = user_groups.texts();
       ns = user_ns.text();
-      if (ns.find('*') != std::string::npos) {
-        user_ns.fail("must be one namespace; leave it out for cluster-wide");
+      if (ns.empty() && with_namespace(subject, "") != subject) {
+        user.fail(R"({namespace} needs a "namespace", such as "*")");
       }
+      only_subject = spans_namespaces() ? nullptr : subject_of(with_namespace(subject, ns), groups);
     }
     for (const Settings& need : settings.require("needs").items()) {
       const bool every_resource = need["everyResource"].boolean(false);
@@ -53,6 +58,9 @@ struct Contract {
       (every_resource ? per_group : listed).add(rule);
     }
   }
+
+  [[nodiscard]] bool is_on_subject() const { return role_kind == Kind::Other; }
+  [[nodiscard]] bool spans_namespaces() const { return ns.find('*') != std::string::npos; }
 
   [[nodiscard]] bool is_on(const ObjectRef& role) const {
     return role.kind == role_kind && glob_match(role_name, role.name) && glob_match(ns, role.ns);
@@ -96,46 +104,98 @@ struct Contract {
   std::string location;
   Kind role_kind = Kind::Other;
   std::string role_name;
-  std::unique_ptr<const NamedUser> subject;
-  /// A glob for a Role's namespace, or where a subject needs the permissions.
+  /// `{namespace}` stands for the one where it needs the permissions.
+  std::string subject;
+  std::vector<std::string> groups;
+  /// Made once, if the contract is for one scope.
+  std::shared_ptr<const NamedUser> only_subject;
+  /// A glob for a Role's namespace, or for where a subject needs the permissions.
   std::string ns;
   RuleList listed;
   RuleList per_group;
 };
 
-/// What a contract is measured against: one role, or its subject if that is null.
+/// What a contract is measured against: one role or, if that is null, one subject in one scope.
 struct Holder {
-  const Contract& contract;
-  const Role* role;
+  Holder(const Contract& of, const Role* one_role)
+      : contract(&of), role(one_role), ns(role->meta.ns) {}
+  Holder(const Contract& of, std::string_view scope)
+      : contract(&of),
+        subject(of.only_subject ? of.only_subject
+                                : subject_of(with_namespace(of.subject, scope), of.groups)),
+        ns(scope) {}
+
+  const Contract* contract;
+  const Role* role = nullptr;
+  std::shared_ptr<const NamedUser> subject;
+  std::string_view ns;
+
+  /// Bindings for everyone are no sign that the subject has been installed.
+  [[nodiscard]] bool is_named_by(const Binding& binding) const {
+    User user = subject->user();
+    std::vector<std::string_view> groups(user.groups.begin(), user.groups.end());
+    std::erase_if(groups, [&](std::string_view group) {
+      return is_crowd({true, group}) ||
+             (contract->spans_namespaces() && group.starts_with("system:serviceaccounts:"));
+    });
+    user.groups = groups;
+    return applies_to(binding, user);
+  }
+
+  [[nodiscard]] bool is_installed(const Rbac& rbac) const {
+    return std::ranges::any_of(rbac.bindings_of(subject->user(), ns),
+                               [&](const Binding* binding) { return is_named_by(*binding); });
+  }
+
+  /// Whether the subject's permissions rest on the written binding, or on one of `roles`.
+  [[nodiscard]] bool is_touched(const Review& review, const Facts& facts,
+                                std::span<const Role* const> roles) const {
+    const User user = subject->user();
+    // A new object cannot take anything away, so only the subject's own are worth a word.
+    const auto counts = [&](const Binding* binding) {
+      return binding != nullptr && (binding->meta.ns.empty() || binding->meta.ns == ns) &&
+             (review.old ? applies_to(*binding, user) : is_named_by(*binding));
+    };
+    const auto gives_role = [&](const Binding* binding) {
+      return std::ranges::find(roles, binding->role, &Role::ref) != roles.end() && counts(binding);
+    };
+    return (counts(review.object.binding) || counts(review.old.binding) ||
+            (!roles.empty() &&
+             std::ranges::any_of(facts.rbac.bindings_of(user, ns), gives_role))) &&
+           (!review.old || !contract->spans_namespaces() || is_installed(facts.change.before()));
+  }
 
   [[nodiscard]] Permissions permissions(const Rbac& rbac) const {
     if (role == nullptr) {
-      return settled_permissions(holdings(rbac, contract.subject->user(), contract.ns), rbac);
+      return settled_permissions(holdings(rbac, subject->user(), ns), rbac);
     }
     const Holding itself{nullptr, rbac.role(role->ref())};
     return settled_permissions({&itself, 1}, rbac);
   }
 
   [[nodiscard]] std::string title() const {
-    return role == nullptr ? printable(contract.subject->user().name) : describe(role->ref());
+    return role == nullptr ? printable(subject->user().name) : describe(role->ref());
   }
 
-  [[nodiscard]] Finding lacks(Severity severity, const RuleList& missing,
-                              std::string_view why) const {
+  [[nodiscard]] Finding lacks(Severity severity, const RuleList& missing, std::string_view why,
+                              const Facts& facts) const {
     std::string destination = title();
     if (role == nullptr) {
-      destination = "a role bound to " + destination + in_scope(contract.ns);
+      destination = "a role bound to " + destination + in_scope(ns);
     } else if (!role->aggregates.empty()) {
       destination = "a role that is aggregated into " + destination;
     }
     Finding finding{.severity = severity,
-                    .message = fmt::format("contract {}: {} lacks {}{}", contract.name, title(),
+                    .message = fmt::format("contract {}: {} lacks {}{}", contract->name, title(),
                                            describe(missing), why)};
     const bool takes_rules = role != nullptr && role->aggregates.empty();
-    finding.fixes = {add_rules_to(destination, missing, takes_rules ? role->ref() : ObjectRef())};
+    const Triage sorted = triage(missing, ns, facts);
+    finding.fixes = {advise(
+        sorted, "contract " + contract->name,
+        add_rules_to(destination, sorted.to_grant, takes_rules ? role->ref() : ObjectRef()))};
     if (role == nullptr) {
       finding.witnesses.absence =
-          Witnesses::Absence{std::string(contract.subject->user().name), contract.ns, missing};
+          Witnesses::Absence{std::string(subject->user().name), std::string(ns), missing};
     }
     return finding;
   }
@@ -150,13 +210,21 @@ class RequiredPermissions final : public Policy {
   }
 
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
+    if (contracts_.empty()) {
+      return;
+    }
+    const std::vector<const Role*> roles = facts.change.affected_roles();
     for (const Contract& contract : contracts_) {
       if (review.target.kind == Kind::CustomResourceDefinition) {
-        check_definition(contract, review, facts.rbac, findings);
-        continue;
-      }
-      for (const Holder& holder : affected_holders(contract, review, facts)) {
-        check_write(holder, review, facts, findings);
+        check_definition(contract, review, facts, findings);
+      } else if (contract.is_on_subject()) {
+        check_subjects(contract, review, facts, roles, findings);
+      } else {
+        for (const Role* role : roles) {
+          if (contract.is_on(role->ref())) {
+            check_write({contract, role}, review, facts, findings);
+          }
+        }
       }
     }
   }
@@ -166,67 +234,83 @@ class RequiredPermissions final : public Policy {
     for (const Contract& contract : contracts_) {
       if (existing_holders(contract, facts.rbac).empty()) {
         lines.push_back(fmt::format("{}: contract {} matches no {}", contract.location,
-                                    contract.name, contract.subject ? "binding" : "role"));
+                                    contract.name, contract.is_on_subject() ? "binding" : "role"));
       }
     }
     return lines;
   }
 
  private:
-  /// Bindings for everyone are no sign that the subject has been installed.
-  static bool is_for(const Contract& contract, const Binding& binding) {
-    User user = contract.subject->user();
-    std::vector<std::string_view> groups(user.groups.begin(), user.groups.end());
-    std::erase_if(groups, [](std::string_view group) { return is_crowd({true, group}); });
-    user.groups = groups;
-    return applies_to(binding, user);
+  /// A shared role can break one contract in thousands of namespaces, and a few make the point.
+  static constexpr std::size_t most_findings_for_a_contract = 3;
+
+  static std::set<std::string_view> all_scopes(const Contract& contract, const Rbac& rbac) {
+    if (!contract.spans_namespaces()) {
+      return {contract.ns};
+    }
+    const std::vector<std::string_view> all = rbac.namespaces();
+    return {all.begin(), all.end()};
   }
 
   static std::vector<Holder> existing_holders(const Contract& contract, const Rbac& rbac) {
     std::vector<Holder> holders;
-    if (!contract.subject) {
+    if (!contract.is_on_subject()) {
       for (const Role* role : contract.roles(rbac)) {
-        holders.push_back({contract, role});
+        holders.emplace_back(contract, role);
       }
-    } else if (std::ranges::any_of(rbac.bindings_of(contract.subject->user(), contract.ns),
-                                   [&](const Binding* each) { return is_for(contract, *each); })) {
-      holders.push_back({contract, nullptr});
+      return holders;
+    }
+    for (const std::string_view ns : all_scopes(contract, rbac)) {
+      if (Holder holder(contract, ns); glob_match(contract.ns, ns) && holder.is_installed(rbac)) {
+        holders.push_back(std::move(holder));
+      }
     }
     return holders;
   }
 
-  static std::vector<Holder> affected_holders(const Contract& contract, const Review& review,
-                                              const Facts& facts) {
-    const Rbac& rbac = facts.rbac;
-    const std::vector<const Role*> roles = facts.change.affected_roles();
-    std::vector<Holder> holders;
-    if (!contract.subject) {
-      for (const Role* role : roles) {
-        if (contract.is_on(role->ref())) {
-          holders.push_back({contract, role});
+  /// The namespaces in which a cluster-scoped write takes away something that the contract lists.
+  static std::set<std::string_view> scopes_that_lose(const Contract& contract, const Facts& facts) {
+    const std::string subjects = with_namespace(contract.subject, "*");
+    const auto could_be_subject = [&](const Binding& /*binding*/, const Subject& subject) {
+      return subject.is_group || glob_match(subjects, subject.name);
+    };
+    RuleList needs = contract.discovered(facts.discovery);
+    needs.add(contract.listed);
+    std::set<std::string_view> scopes;
+    for (const Grant& grant : facts.change.lost({.rules = needs, .selects = could_be_subject})) {
+      const std::string_view home =
+          subjects == contract.subject ? "" : service_account_namespace(grant.subject->name);
+      if (grant.ns.empty() && home.empty()) {
+        scopes.merge(all_scopes(contract, facts.rbac));
+        break;
+      }
+      scopes.insert(grant.ns.empty() ? home : grant.ns);
+    }
+    return scopes;
+  }
+
+  static void check_subjects(const Contract& contract, const Review& review, const Facts& facts,
+                             std::span<const Role* const> roles, Findings& findings) {
+    const std::size_t most_findings = findings.size() + most_findings_for_a_contract;
+    const auto check_in = [&](std::string_view ns) {
+      if (findings.size() < most_findings && glob_match(contract.ns, ns)) {
+        if (const Holder holder(contract, ns); holder.is_touched(review, facts, roles)) {
+          check_write(holder, review, facts, findings);
         }
       }
-      return holders;
-    }
-    const User user = contract.subject->user();
-    // A new object cannot take anything away, so only the subject's own are worth a word.
-    const auto counts = [&](const Binding* binding) {
-      return binding != nullptr && (binding->meta.ns.empty() || binding->meta.ns == contract.ns) &&
-             (review.old ? applies_to(*binding, user) : is_for(contract, *binding));
     };
-    const auto gives_role = [&](const Binding* binding) {
-      return counts(binding) && std::ranges::find(roles, binding->role, &Role::ref) != roles.end();
-    };
-    if (counts(review.object.binding) || counts(review.old.binding) ||
-        (!roles.empty() && std::ranges::any_of(rbac.bindings_of(user, contract.ns), gives_role))) {
-      holders.push_back({contract, nullptr});
+    if (!review.target.ns.empty()) {
+      check_in(review.target.ns);
+    } else if (!contract.spans_namespaces()) {
+      check_in(contract.ns);
+    } else if (review.old) {
+      std::ranges::for_each(scopes_that_lose(contract, facts), check_in);
     }
-    return holders;
   }
 
   static void check_write(const Holder& holder, const Review& review, const Facts& facts,
                           Findings& findings) {
-    const Contract& contract = holder.contract;
+    const Contract& contract = *holder.contract;
     const Rbac& before = facts.change.before();
     const Permissions held = holder.permissions(facts.change.after());
     // Until it is updated, a role that stands alone is complete. Anything else arrives in pieces.
@@ -239,13 +323,13 @@ class RequiredPermissions final : public Policy {
         return;
       }
       if (!review.old) {
-        findings.push_back(holder.lacks(whole ? severity : Severity::Warn, missing, why));
+        findings.push_back(holder.lacks(whole ? severity : Severity::Warn, missing, why, facts));
       } else if (const RuleList was_missing = holder.permissions(before).missing(needs);
                  !Permissions(was_missing).covers(missing)) {
         findings.push_back(holder.lacks(review.object ? severity : Severity::Warn, missing,
-                                        review.object ? why : " once this is deleted"));
+                                        review.object ? why : " once this is deleted", facts));
       } else if (whole && review.object) {
-        findings.push_back(holder.lacks(Severity::Warn, missing, why));
+        findings.push_back(holder.lacks(Severity::Warn, missing, why, facts));
       } else {
         return;
       }
@@ -256,18 +340,21 @@ class RequiredPermissions final : public Policy {
     check(contract.discovered(facts.discovery), Severity::Warn, ", which the cluster serves");
   }
 
-  static void check_definition(const Contract& contract, const Review& review, const Rbac& rbac,
+  static void check_definition(const Contract& contract, const Review& review, const Facts& facts,
                                Findings& findings) {
     if (review.operation != Operation::Create) {
       return;
     }
+    const Rbac& rbac = facts.rbac;
+    const std::size_t most_findings = findings.size() + most_findings_for_a_contract;
     Discovery added;
     added.add_definition(review.object.json);
     const RuleList needs = contract.discovered(added);
     for (const Holder& holder :
          needs.empty() ? std::vector<Holder>() : existing_holders(contract, rbac)) {
-      if (const RuleList missing = holder.permissions(rbac).missing(needs); !missing.empty()) {
-        findings.push_back(holder.lacks(Severity::Warn, missing, ", which this CRD adds"));
+      if (const RuleList missing = holder.permissions(rbac).missing(needs);
+          !missing.empty() && findings.size() < most_findings) {
+        findings.push_back(holder.lacks(Severity::Warn, missing, ", which this CRD adds", facts));
       }
     }
   }

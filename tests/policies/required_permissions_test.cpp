@@ -72,9 +72,54 @@ TEST_CASE("a service account is in its usual groups as well as the listed ones")
   CHECK(write.actions().empty());
 }
 
+TEST_CASE("a contract follows an account into every namespace where it is bound") {
+  const std::string agent = "system:serviceaccount:a:agent";
+  Scenario write = contract("subject: 'system:serviceaccount:{namespace}:agent', namespace: '*'");
+  const std::string shared = role("shared", pods + secrets);
+  write.state = {shared, binding("a/own", "shared", user(agent)),
+                 binding("b/all", "shared", group("system:serviceaccounts"))};
+  SECTION("through a RoleBinding") {}
+  SECTION("or a ClusterRoleBinding") { write.state[1] = binding("own", "shared", user(agent)); }
+  write.old = shared;
+  write.object = role("shared", pods);
+  CHECK(write.findings() == "deny rules: contract c: " + agent +
+                                " lacks get on secrets\nAdd this rule to a role bound to " + agent +
+                                " in namespace a\n" + secrets);
+
+  write.old = write.state[2];
+  write.object = binding("b/all", "shared", user("ann"));
+  CHECK(write.findings().empty());
+}
+
+TEST_CASE("a contract for one subject in many namespaces names a few of them") {
+  Scenario write = contract("subject: ann, namespace: 'team-*'");
+  write.state = {binding("other/b", "shared", user("ann"))};
+  write.old = role("shared", pods + secrets);
+  write.object = role("shared", pods);
+  CHECK(write.actions().empty());
+  for (int team = 0; team < 2500; ++team) {
+    write.state.push_back(binding("team-" + std::to_string(team) + "/b", "shared", user("ann")));
+  }
+  CHECK(write.actions() == "deny deny deny");
+  write.state.push_back(role("spare", secrets));
+  write.state.push_back(binding("spare", "spare", user("ann")));
+  CHECK(write.actions().empty());
+}
+
+TEST_CASE("a need that would do nothing is to be dropped, not granted") {
+  Scenario write = contract("role: {kind: Role, name: agent}",
+                            "{apiGroups: [''], resources: [nodes, pods], verbs: [get]}");
+  write.object = role("a/agent", "");
+  CHECK(write.findings() ==
+        "deny rules: contract c: Role a/agent lacks get on nodes, pods\nDrop get on nodes from "
+        "contract c: nodes are cluster-scoped, so a Role cannot grant them\nAdd this rule to Role "
+        "a/agent\n" +
+            pods);
+}
+
 TEST_CASE("a contract that could never apply is refused") {
-  CHECK_THROWS_WITH(contract("subject: ann, namespace: 'team-*'").actions(),
-                    Contains("must be one namespace"));
+  CHECK_THROWS_WITH(contract("subject: 'system:serviceaccount:{namespace}:a'").actions(),
+                    Contains(R"({namespace} needs a "namespace", such as "*")"));
   CHECK_THROWS_WITH(
       contract(on_role, "{apiGroups: ['*'], everyResource: true, verbs: [get]}").actions(),
       Contains("each group by name"));
