@@ -9,6 +9,7 @@ CommandDefinition serve_command();
 CommandDefinition check_command();
 CommandDefinition audit_command();
 CommandDefinition explain_command();
+CommandDefinition learn_command();
 CommandDefinition review_command();
 CommandDefinition image_command();
 CommandDefinition policies_command();

@@ -14,6 +14,7 @@ int run(int argc, const char* const* argv, const std::vector<PolicyDefinition>& 
         cli::check_command(),     //
         cli::audit_command(),     //
         cli::explain_command(),   //
+        cli::learn_command(),     //
         cli::review_command(),    //
         cli::image_command(),     //
         cli::policies_command(),  //

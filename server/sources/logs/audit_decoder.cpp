@@ -16,7 +16,7 @@ namespace dom = simdjson::dom;
 /// The members of a record that matter, in any of the formats.
 struct Fields {
   Json id, stage, verb, uri, time;
-  Json user, impersonated, object, status, annotations, body;
+  Json user, impersonated, object, status, annotations, body, answer;
   /// Where an export keeps the event, as a string.
   Json wrapped, properties;
   Json gke_payload, gke_labels, gke_time;
@@ -35,6 +35,7 @@ constexpr auto field_names = std::to_array<std::pair<std::string_view, Json Fiel
     {"requestReceivedTimestamp", &Fields::time},
     {"annotations", &Fields::annotations},
     {"requestObject", &Fields::body},
+    {"responseObject", &Fields::answer},
     {"AuditId", &Fields::id},
     {"Stage", &Fields::stage},
     {"RequestUri", &Fields::uri},
@@ -46,6 +47,7 @@ constexpr auto field_names = std::to_array<std::pair<std::string_view, Json Fiel
     {"RequestReceivedTime", &Fields::time},
     {"Annotations", &Fields::annotations},
     {"RequestObject", &Fields::body},
+    {"ResponseObject", &Fields::answer},
     {"message", &Fields::wrapped},
     {"properties", &Fields::properties},
     {"protoPayload", &Fields::gke_payload},
@@ -67,6 +69,8 @@ Fields fields_of(Json record) {
   }
   return fields;
 }
+
+constexpr std::string_view reason_key = "authorization.k8s.io/reason";
 
 AuditEvent::Decision decision_in(Json annotations) {
   const std::string_view decision = annotations["authorization.k8s.io/decision"].text();
@@ -166,10 +170,12 @@ class AuditDecoder::State {
     const Json user = impersonates ? impersonated : sender;
     const Json object = unquoted(fields.object);
     const Json status = unquoted(fields.status);
+    const Json annotations = unquoted(fields.annotations);
     // An access log has verbs and URIs too, but no stage.
     return {.user = user["username"].text(),
             .groups = user["groups"],
             .impersonator = impersonates ? sender["username"].text() : "",
+            .impersonator_groups = impersonates ? sender["groups"] : Json(),
             .verb = fields.stage ? fields.verb.text() : "",
             .api_group = object["apiGroup"].text(),
             .resource = joined(object["resource"].text(), object["subresource"].text()),
@@ -177,7 +183,9 @@ class AuditDecoder::State {
             .name = object["name"].text(),
             .uri = fields.uri.text(),
             .body = unquoted(fields.body),
-            .decision = decision_in(unquoted(fields.annotations)),
+            .answer = unquoted(fields.answer),
+            .decision = decision_in(annotations),
+            .reason = annotations[reason_key].text(),
             .code = status["code"].integer(),
             .message = status["message"].text(),
             .time = fields.time.text()};
@@ -197,7 +205,9 @@ class AuditDecoder::State {
                      .impersonator = impersonated.empty() ? "" : sender,
                      .verb = method.substr(last_dot + 1),
                      .body = payload["request"],
+                     .answer = payload["response"],
                      .decision = decision_in(fields.gke_labels),
+                     .reason = fields.gke_labels[reason_key].text(),
                      .code = http_code(payload.at("status.code").integer()),
                      .message = payload.at("status.message").text(),
                      .time = fields.gke_time.text()};

@@ -20,6 +20,7 @@ struct AuditEvent {
   Json groups{};
   /// Who really sent it, if that is not `user`.
   std::string_view impersonator{};
+  Json impersonator_groups{};
 
   std::string_view verb{};
   std::string_view api_group{};
@@ -30,10 +31,13 @@ struct AuditEvent {
   std::string_view name{};
   /// With its query. GKE logs one only for a non-resource URL.
   std::string_view uri{};
-  /// The request's body, at the levels that log it.
+  /// The bodies of the request and of its answer, at the levels that log them.
   Json body{};
+  Json answer{};
 
   Decision decision = Decision::None;
+  /// Such as `RBAC: allowed by RoleBinding "a/b" of Role "a" to User "ann"`.
+  std::string_view reason{};
   std::int64_t code = 0;
   std::string_view message{};
   /// When it was received, in RFC 3339.

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rbac/learned_links.hpp"
+#include "rbac/learned_needs.hpp"
+#include "rbac/unused_grants.hpp"
+#include "sources/logs/activity_reader.hpp"
+
+// What `learn` prints. It is YAML for people to review and commit, so it has comments, and but for
+// the period of unused grants, nothing that changes from one run to the next.
+namespace portcullis {
+
+std::string as_configuration(const std::set<LearnedLink>& links,
+                             std::span<const LearnedNeeds> needs);
+
+/// A role for each of `needs`, and its bindings.
+std::string as_roles(std::span<const LearnedNeeds> needs);
+
+std::string as_unused(std::span<const UnusedGrant> grants, const LogSummary& summary);
+
+/// One line for each account that wrote roles or bindings whose content is not known.
+std::vector<std::string> describe_unseen(const Activity& activity);
+
+}  // namespace portcullis
