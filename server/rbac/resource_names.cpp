@@ -7,6 +7,19 @@
 
 namespace portcullis {
 
+bool is_built_in_resource(std::string_view resource) {
+  static const auto names = [] {
+    StringMap<bool> all;
+    for (const auto& [unused, group] : Discovery::built_in().groups()) {
+      for (const auto& entry : group.resources) {
+        all[entry.first] = true;
+      }
+    }
+    return all;
+  }();
+  return find_in(names, take_until(resource, '/')) != nullptr;
+}
+
 std::optional<std::string_view> plural_of(const ApiGroup* group, std::string_view name) {
   const std::string lower = lowercase(name);
   if (group != nullptr) {

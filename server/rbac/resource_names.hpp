@@ -20,6 +20,9 @@ inline bool has_subresource(const ApiResource* resource, std::string_view sub) {
           std::ranges::find(resource->subresources, sub) != resource->subresources.end());
 }
 
+/// Whether any of Kubernetes' own groups has it, whatever subresource follows.
+bool is_built_in_resource(std::string_view resource);
+
 /// The plural that `name` is a singular, kind, short name or capitalisation of.
 std::optional<std::string_view> plural_of(const ApiGroup* group, std::string_view name);
 

@@ -15,8 +15,9 @@ namespace {
 
 using Confidence = Misspelling::Confidence;
 
-/// What rules are checked against.
-struct Vocabulary {
+/// The rules of one role, and what they are checked against.
+struct Context {
+  Rules rules;
   const Discovery& discovery;
   /// Null if no cluster is known.
   const ClusterPlatform* platform;
@@ -41,6 +42,11 @@ bool is_permission_only(std::string_view group, std::string_view parent, std::st
          contains(subresources, fmt::format("{}/{}", parent, sub));
 }
 
+bool is_tidy_group(std::string_view name) {
+  return name != "core" && name != "v1" &&
+         std::ranges::none_of(name, [](char c) { return c == '/' || (c >= 'A' && c <= 'Z'); });
+}
+
 /// How a group is written once a version is cut off and its case is put right.
 std::string tidied_group(std::string_view name) {
   const std::string group = lowercase(name.substr(0, name.find('/')));
@@ -51,7 +57,7 @@ std::string tidied_group(std::string_view name) {
 class RuleSpelling {
  public:
   /// Each search for a better spelling is counted in `searches`.
-  RuleSpelling(const Rule& rule, const Vocabulary& vocabulary, std::size_t& searches);
+  RuleSpelling(const Rule& rule, const Context& context, std::size_t& searches);
 
   /// Whether anything is known of the rule's groups. If not, any resource or verb may be right.
   [[nodiscard]] bool is_judgeable() const { return judgeable_; }
@@ -80,6 +86,7 @@ class RuleSpelling {
   [[nodiscard]] Match match(const Group& group, std::string_view parent,
                             std::string_view sub) const;
   [[nodiscard]] std::optional<Misspelling> explain_absence(const RuleTerm& term) const;
+  [[nodiscard]] Misspelling suggest_neighbour(const RuleTerm& term, std::string problem) const;
   [[nodiscard]] Misspelling explain_verbs(const RuleTerm& term) const;
   [[nodiscard]] Misspelling send_home(const RuleTerm& term, const ResourceReading& home,
                                       std::string problem) const;
@@ -90,7 +97,7 @@ class RuleSpelling {
   static constexpr std::size_t most_terms = 32;
 
   const Rule& rule_;
-  const Vocabulary& vocabulary_;
+  const Context& context_;
   std::size_t& searches_;
   boost::container::small_vector<Group, 4> groups_;
   RequestVerbs verbs_;
@@ -99,9 +106,9 @@ class RuleSpelling {
   bool all_built_in_ = true;
 };
 
-RuleSpelling::RuleSpelling(const Rule& rule, const Vocabulary& vocabulary, std::size_t& searches)
+RuleSpelling::RuleSpelling(const Rule& rule, const Context& context, std::size_t& searches)
     : rule_(rule),
-      vocabulary_(vocabulary),
+      context_(context),
       searches_(searches),
       judgeable_(!rule.non_resource_urls.empty()) {
   for (const std::string_view verb : rule.verbs) {
@@ -122,12 +129,13 @@ RuleSpelling::RuleSpelling(const Rule& rule, const Vocabulary& vocabulary, std::
 RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
   static const ApiGroup removed;
   return {name, name == "extensions" ? &removed : Discovery::built_in().group(name),
-          vocabulary_.discovery.group(name)};
+          context_.discovery.group(name)};
 }
 
 RuleSpelling::Group RuleSpelling::meant_by(std::string_view name) const {
   const Group written = look_up(name);
-  if (written.is_known() || name == "*" || rule_.resources.empty()) {
+  if (written.is_known() || name == "*" || rule_.resources.empty() ||
+      (is_tidy_group(name) && !is_built_in_resource(rule_.resources.front()))) {
     return written;
   }
   const std::string tidied = tidied_group(name);
@@ -147,8 +155,8 @@ RuleSpelling::Group RuleSpelling::meant_by(std::string_view name) const {
       return look_up(known);
     }
   }
-  const auto served = vocabulary_.discovery.groups().find(tidied);
-  return served == vocabulary_.discovery.groups().end() ? written : look_up(served->first);
+  const auto served = context_.discovery.groups().find(tidied);
+  return served == context_.discovery.groups().end() ? written : look_up(served->first);
 }
 
 std::optional<Misspelling> RuleSpelling::check_group(const RuleTerm& term) const {
@@ -185,7 +193,7 @@ RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view par
     if (!only_request_verbs_ || verbs_.none()) {
       return Match::Possible;
     }
-    if (vocabulary_.in_namespaced_role && !built_in->namespaced &&
+    if (context_.in_namespaced_role && !built_in->namespaced &&
         is_beyond_namespaces(group.name, parent)) {
       return Match::OutOfScope;
     }
@@ -196,7 +204,7 @@ RuleSpelling::Match RuleSpelling::match(const Group& group, std::string_view par
                                                                             : Match::OtherVerbs;
   }
   // An add-on may check subresources that it does not serve.
-  const ClusterPlatform* const platform = vocabulary_.platform;
+  const ClusterPlatform* const platform = context_.platform;
   const bool possible =
       !group.is_known() || (group.served != nullptr && group.served->stale) ||
       has_subresource(find_resource(group.served, parent), group.built_in == nullptr ? "" : sub) ||
@@ -278,9 +286,15 @@ std::optional<Misspelling> RuleSpelling::explain_absence(const RuleTerm& term) c
           ? "the extensions group was removed in Kubernetes 1.22"
           : fmt::format("the API group \"{}\" has no such resource",
                         printable(fmt::to_string(fmt::join(rule_.api_groups, "\" or \"")))));
-  if (const auto home = find_home(term.text(), vocabulary_.discovery)) {
+  if (const auto home = find_home(term.text(), context_.discovery)) {
     return send_home(term, *home, std::move(absent));
   }
+  return suggest_neighbour(term, std::move(absent));
+}
+
+Misspelling RuleSpelling::suggest_neighbour(const RuleTerm& term, std::string problem) const {
+  std::string_view sub = term.text();
+  const std::string_view parent = take_until(sub, '/');
   for (const Group& group : groups_) {
     std::vector<std::string_view> neighbours;
     for (const auto& [name, unused] : group.built_in->resources) {
@@ -290,11 +304,11 @@ std::optional<Misspelling> RuleSpelling::explain_absence(const RuleTerm& term) c
     const auto plural = nearest(parent, neighbours);
     if (const auto meant =
             plural ? read_subresource(group.name, *group.built_in, *plural, sub) : std::nullopt) {
-      return term.rewrite(std::move(absent), meant->spelling,
+      return term.rewrite(std::move(problem), meant->spelling,
                           meant->is_certain && is_only_reading(parent, *plural, neighbours));
     }
   }
-  return term.drop(std::move(absent), "Drop it, or name the group that serves it");
+  return term.drop(std::move(problem), "Drop it, or name the group that serves it");
 }
 
 bool RuleSpelling::all_belong_in(std::string_view home) const {
@@ -315,15 +329,28 @@ Misspelling RuleSpelling::send_home(const RuleTerm& term, const ResourceReading&
   // A second group must bring to life nothing but the resources that were dead.
   const auto would_gain_a_meaning = [&](std::string_view name) {
     const std::string_view parent = take_until(name, '/');
+    const auto matches = [&](const Group& group) {
+      return match(group, parent, name) != Match::None;
+    };
     return parent == "*" || (find_resource(look_up(home.group).built_in, parent) != nullptr &&
-                             std::ranges::any_of(groups_, [&](const Group& group) {
-                               return match(group, parent, name) != Match::None;
-                             }));
+                             std::ranges::any_of(groups_, matches));
   };
-  if (vocabulary_.in_namespaced_role && is_beyond_namespaces(home.group, home.spelling)) {
+  if (context_.in_namespaced_role && is_beyond_namespaces(home.group, home.spelling)) {
     return term.drop(std::move(moved.problem), "Drop it; a Role could not grant it in any group");
   }
-  if (home.is_certain && rule_.resources.size() <= most_terms) {
+  // Its author has moved it already, and chose the verbs there.
+  const auto is_moved = [&](std::string_view resource) {
+    return std::ranges::any_of(context_.rules, [&](const Rule& other) {
+      return contains(other.api_groups, home.group) && contains(other.resources, resource);
+    });
+  };
+  if (is_moved(home.spelling)) {
+    return term.drop(
+        std::move(moved.problem),
+        fmt::format("Drop it; another rule has it in the API group {}", quote(home.group)));
+  }
+  if (home.is_certain && rule_.resources.size() <= most_terms &&
+      std::ranges::none_of(rule_.resources, is_moved)) {
     searches_ += rule_.resources.size() / 4;
     if (all_belong_in(home.group) && groups_[0].name == rule_.api_groups[0]) {
       moved.advice = fmt::format("Write apiGroups: [{}]", quote(home.group));
@@ -380,7 +407,8 @@ std::optional<Misspelling> check_shape(const Rule& rule) {
   return std::nullopt;
 }
 
-Misspellings check_rules(Rules rules, const Vocabulary& vocabulary) {
+Misspellings check_rules(const Context& context) {
+  const Rules rules = context.rules;
   constexpr std::size_t most_misspellings = 100;
   constexpr std::size_t most_searches = 1000;
   constexpr std::size_t most_look_ups = 50'000;
@@ -393,7 +421,7 @@ Misspellings check_rules(Rules rules, const Vocabulary& vocabulary) {
   };
   for (std::size_t i = 0; i < rules.size() && may_go_on(); ++i) {
     const Rule& rule = rules[i];
-    const RuleSpelling spelling(rule, vocabulary, searches);
+    const RuleSpelling spelling(rule, context, searches);
     const auto check_each = [&](std::string_view list, Names terms, std::size_t cost, auto check) {
       for (std::size_t t = 0; t < terms.size() && may_go_on(); ++t, look_ups += cost) {
         if (auto misspelling = (spelling.*check)(RuleTerm{list, terms, t})) {
@@ -420,11 +448,11 @@ Misspellings check_rules(Rules rules, const Vocabulary& vocabulary) {
 }  // namespace
 
 Misspellings find_misspellings(Rules rules, const Facts& facts, bool in_namespaced_role) {
-  return check_rules(rules, {facts.discovery, &facts.platform, in_namespaced_role});
+  return check_rules({rules, facts.discovery, &facts.platform, in_namespaced_role});
 }
 
 Misspellings find_misspellings(Rules rules) {
-  return check_rules(rules, {Discovery::built_in(), nullptr, false});
+  return check_rules({rules, Discovery::built_in(), nullptr, false});
 }
 
 }  // namespace portcullis

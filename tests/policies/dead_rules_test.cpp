@@ -128,6 +128,7 @@ TEST_CASE("an edit is certain only where the meaning is plain") {
       {rule("apps", "* pods", "get"), ""},
       {rule("events.k8s.io", "events pods", "get"), ""},
       {rule("", "widgets", "get"), ""},
+      {rule("extensions", "deployments daemonsets", "*") + rule("apps", "deployments", "get"), ""},
       {rule("", "nods", "get"), ""},
       {rule("", "pods", "set atch find describe"), ""},
       {rule("", "secret", "get") + "  resourceName: [a]", ""},
@@ -175,6 +176,14 @@ TEST_CASE("dead-rules gives up on an enormous role, and does not fail") {
     unknown += " gadgets";
   }
   CHECK(dead(rule("example.com", unknown, "get") + rule("", "pod", "get")).empty());
+}
+
+TEST_CASE("a leftover of a move is to be dropped") {
+  CHECK(
+      dead(rule("extensions", "ingresses", "*") + rule("networking.k8s.io", "ingresses", "get")) ==
+      "warn rules[0]: \"ingresses\" matches nothing: the extensions group was removed in "
+      "Kubernetes 1.22\n"
+      "Drop it; another rule has it in the API group \"networking.k8s.io\"\n");
 }
 
 TEST_CASE("what a Role cannot grant is to be dropped, not moved") {
