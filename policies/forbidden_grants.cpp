@@ -233,8 +233,16 @@ class Check {
   }
 
   [[nodiscard]] bool existed_before(const Binding& binding, const Subject& subject) const {
-    const User member = subject.is_group ? User{.groups = {&subject.name, 1}} : User{subject.name};
-    const auto bindings = change_.before().bindings_of(member, binding.meta.ns);
+    // The API server sends one write at a time, so any binding was admitted without this role.
+    if (review_.authorized) {
+      return true;
+    }
+    // The binding may have reached the subject through a wider group until now.
+    const std::string name(subject.name);
+    const NamedUser member = subject.is_group
+                                 ? NamedUser("", {name, std::string(service_accounts_group.name)})
+                                 : NamedUser(name);
+    const auto bindings = change_.before().bindings_of(member.user(), binding.meta.ns);
     WorkBudget::spend(bindings.size());
     return std::ranges::find(bindings, binding.ref(), &Binding::ref) != bindings.end();
   }

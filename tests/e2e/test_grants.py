@@ -93,6 +93,17 @@ def test_in_a_bundle_the_tenants_binding_is_refused_and_its_role_is_not(tmp_path
          "tenants-stay-home forbids binding ClusterRole secrets to system:serviceaccount:team-a:scraper cluster-wide")]
 
 
+def test_a_bundle_cannot_widen_a_role_by_also_narrowing_its_old_binding(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(forbidding(RECIPES["tenants-stay-home"])))
+    (tmp_path / "state.json").write_text(json.dumps({"kind": "List", "items": [
+        role("secrets", rule("", "pods", "get")), binding("old", SECRETS, group="system:serviceaccounts:team-a")]}))
+    found = findings("check", "-", "--config", tmp_path / "config.json", "--state", tmp_path / "state.json",
+                     objects=[SECRETS, binding("old", SECRETS, user=account("team-a", "bot"))],
+                     policy="forbidden-grants")
+    assert [each["message"] for each in found if each["action"] == "deny"] == [
+        "tenants-stay-home forbids list on secrets, which ClusterRoleBinding old would grant cluster-wide"]
+
+
 @pytest.fixture(scope="module")
 def guarded(cluster, tmp_path_factory):
     config = forbidding(RECIPES["tenants-stay-home"])
