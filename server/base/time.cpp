@@ -14,7 +14,7 @@ std::optional<WallTime> parse_time(const std::string& text) {
   for (const char* format : {"%4Y-%m-%dT%H:%M:%SZ", "%4Y-%m-%dT%H:%M:%S%Ez", "%4Y-%m-%d"}) {
     std::istringstream stream(text);
     // Ticks this long hold every year, and a fraction of any length is read in full.
-    date::sys_time<std::chrono::duration<long double>> time;
+    date::sys_time<std::chrono::duration<long double, std::nano>> time;
     if (date::from_stream(stream, format, time) && stream.peek() == EOF) {
       return std::chrono::floor<std::chrono::seconds>(time);
     }
