@@ -34,7 +34,7 @@ struct Facts {
   const ClusterPlatform& platform;
   const Images& images;
   /// The facts come from a running cluster, so what they lack does not exist.
-  bool live;
+  bool live = false;
   /// Null unless the facts include files.
   const Inventory* inventory = nullptr;
 };

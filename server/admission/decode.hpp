@@ -41,6 +41,21 @@ ObjectRef identify(Json object, const ObjectRef& fallback);
 /// A role or binding that owns its text, in one block of exactly the size that it needs.
 StoredObject decode_stored(Json object, const ObjectRef& fallback);
 
+/// What a response repeats of its request.
+struct ReviewId {
+  /// One that `is_review_version` accepts.
+  std::string_view api_version;
+  std::string_view uid;
+
+  static ReviewId of(Json review) {
+    return {review["apiVersion"].text(), review["request"]["uid"].text()};
+  }
+};
+
+inline bool is_review_version(std::string_view version) {
+  return version == "admission.k8s.io/v1" || version == "admission.k8s.io/v1beta1";
+}
+
 /// An AdmissionReview as typed views into `document`, which must outlive it.
 class DecodedReview {
  public:
@@ -53,6 +68,7 @@ class DecodedReview {
   ~DecodedReview() = default;
 
   [[nodiscard]] const Review& review() const { return review_; }
+  [[nodiscard]] ReviewId id() const { return {api_version_, review_.uid}; }
 
  private:
   struct Version {
@@ -65,6 +81,7 @@ class DecodedReview {
 
   alignas(void*) std::array<std::byte, std::size_t{8} * 1024> first_block_;
   Arena arena_{first_block_, max_decoded_bytes};
+  std::string_view api_version_;
   User user_;
   Version object_;
   Version old_;

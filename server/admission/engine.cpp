@@ -27,7 +27,6 @@ void Engine::add_defaults(SettingsTree& tree, std::span<const PolicyDefinition> 
 
 Engine::Engine(const Settings& root, std::span<const PolicyDefinition> definitions)
     : platforms_(root["platforms"], root["platform"]) {
-  const Mode strictest = read_mode(root["maxMode"]);
   std::vector<std::string_view> names;
   for (const PolicyDefinition& definition : definitions) {
     if (contains(names, definition.name)) {
@@ -36,12 +35,19 @@ Engine::Engine(const Settings& root, std::span<const PolicyDefinition> definitio
     const Settings settings = root["policies"][definition.name];
     policies_.push_back({.definition = definition,
                          .index = names.size(),
-                         .mode = std::max(read_mode(settings["mode"]), strictest),
+                         .mode = read_mode(settings["mode"]),
                          .policy = definition.make(settings)});
     names.push_back(definition.name);
   }
   for (const Settings& exemption : root["exemptions"].items()) {
     policies_[exemption.require("policy").choice(names, 0)].exemptions.emplace_back(exemption);
+  }
+  cap(read_mode(root["maxMode"]));
+}
+
+void Engine::cap(Mode mode) {
+  for (ActivePolicy& policy : policies_) {
+    policy.mode = std::max(policy.mode, mode);
   }
 }
 

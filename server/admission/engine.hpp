@@ -23,6 +23,11 @@ struct ActivePolicy {
   Mode mode;
   std::unique_ptr<Policy> policy;
   std::vector<Exemption> exemptions{};
+
+  [[nodiscard]] bool reads(const Review& review) const {
+    return mode != Mode::Off && definition.kinds.has(review.target.kind) &&
+           definition.operations.has(review.operation);
+  }
 };
 
 /// The policies as one configuration sets them up. Immutable, and shared by all threads.
@@ -32,6 +37,9 @@ class Engine {
   static void add_defaults(SettingsTree& tree, std::span<const PolicyDefinition> definitions);
 
   Engine(const Settings& root, std::span<const PolicyDefinition> definitions);
+
+  /// Lowers every policy to `mode`, if it is stricter.
+  void cap(Mode mode);
 
   [[nodiscard]] std::span<const ActivePolicy> policies() const { return policies_; }
   [[nodiscard]] const PlatformTable& platforms() const { return platforms_; }

@@ -5,6 +5,7 @@
 #include "base/json_element.hpp"
 #include "portcullis/finding.hpp"
 #include "rbac/rule_fields.hpp"
+#include "rbac/versions.hpp"
 
 namespace portcullis {
 namespace {
@@ -13,23 +14,6 @@ std::string_view type_name(Json value) {
   static constexpr std::array<std::string_view, 6> names{"null",     "a boolean", "a number",
                                                          "a string", "a list",    "an object"};
   return names.at(static_cast<std::size_t>(value.type()));
-}
-
-template <typename View>
-struct Owned {
-  std::vector<std::byte> block;
-  std::optional<View> view;
-};
-
-/// Decodes twice: once to learn the size, and again into a block of that size.
-template <typename View, typename Decode>
-std::shared_ptr<const View> own(const Decode& decode) {
-  Arena trial;
-  decode(ObjectDecoder(trial, ObjectDecoder::Text::Copy));
-  const auto owned = std::make_shared<Owned<View>>();
-  owned->block.resize(std::max(trial.used(), sizeof(void*)));
-  Arena exact(owned->block);
-  return {owned, &owned->view.emplace(decode(ObjectDecoder(exact, ObjectDecoder::Text::Copy)))};
 }
 
 }  // namespace
@@ -75,27 +59,25 @@ std::string_view ObjectDecoder::text(Element value) {
   if (value.get(text) != simdjson::SUCCESS) {
     expect_null(value, "a string");
   }
-  return keep(text);
+  return text;
 }
 
-Names ObjectDecoder::names(Element array) {
-  return list<std::string_view>(array, [this](Element item) { return text(item); });
-}
+Names ObjectDecoder::names(Element array) { return list<std::string_view>(array, text); }
 
 Labels ObjectDecoder::labels(Element object) {
   const auto members = to_json(object).members();
   const auto labels = arena_->array<Label>(members.size());
   auto next = labels.begin();
-  each_member(object, [&](auto key, Element value) { *next++ = {keep(key), text(value)}; });
+  each_member(object, [&](auto key, Element value) { *next++ = {key, text(value)}; });
   return labels;
 }
 
 Metadata ObjectDecoder::metadata(Element object, const ObjectRef& ref) {
   const Json metadata = to_json(object)["metadata"];
   const std::string_view uid = metadata["uid"].text();
-  return {.ns = keep(ref.ns),
-          .name = keep(ref.name),
-          .resource_version = keep(metadata["resourceVersion"].text()),
+  return {.ns = ref.ns,
+          .name = ref.name,
+          .resource_version = metadata["resourceVersion"].text(),
           .incarnation = uid.empty() ? 0 : hash_text(uid)};
 }
 
@@ -106,7 +88,7 @@ Rule ObjectDecoder::rule(Element object, std::size_t index, std::vector<UnknownF
     if (field != rule_fields.end()) {
       rule.*field->names = names(value);
     } else if (constexpr std::size_t most = 64; unknown.size() < most) {
-      unknown.push_back({index, keep(key)});
+      unknown.push_back({index, key});
     }
   });
   return rule;
@@ -180,17 +162,16 @@ Role ObjectDecoder::role(Element object, const ObjectRef& ref) {
 }
 
 Subject ObjectDecoder::subject(Element object, Binding& binding) {
-  ObjectDecoder borrowing(*arena_, Text::Borrow);
   std::string_view kind;
   std::string_view name;
   std::string_view ns;
   each_member(object, [&](std::string_view key, Element value) {
     if (key == "kind") {
-      kind = borrowing.text(value);
+      kind = text(value);
     } else if (key == "name") {
-      name = borrowing.text(value);
+      name = text(value);
     } else if (key == "namespace") {
-      ns = borrowing.text(value);
+      ns = text(value);
     }
   });
   if (kind == "ServiceAccount") {
@@ -201,7 +182,7 @@ Subject ObjectDecoder::subject(Element object, Binding& binding) {
     binding.problem = "a subject's kind must be User, Group or ServiceAccount";
     return {};
   }
-  return {.is_group = kind == "Group", .name = keep(name)};
+  return {.is_group = kind == "Group", .name = name};
 }
 
 ObjectRef ObjectDecoder::role_ref(Element object, std::string_view binding_ns) {
@@ -258,8 +239,6 @@ Kind kind_of(Json object) {
 }
 
 ObjectRef identify(Json object, const ObjectRef& fallback) {
-  Arena unused;
-  ObjectDecoder decoder(unused, ObjectDecoder::Text::Borrow);
   ObjectRef ref{.kind = fallback.kind};
   std::string_view name_prefix;
   ObjectDecoder::each_member(to_element(object), [&](std::string_view outer, auto metadata) {
@@ -268,11 +247,11 @@ ObjectRef identify(Json object, const ObjectRef& fallback) {
     }
     ObjectDecoder::each_member(metadata, [&](std::string_view key, auto value) {
       if (key == "name") {
-        ref.name = decoder.text(value);
+        ref.name = ObjectDecoder::text(value);
       } else if (key == "namespace") {
-        ref.ns = decoder.text(value);
+        ref.ns = ObjectDecoder::text(value);
       } else if (key == "generateName") {
-        name_prefix = decoder.text(value);
+        name_prefix = ObjectDecoder::text(value);
       }
     });
   });
@@ -287,11 +266,15 @@ StoredObject decode_stored(Json object, const ObjectRef& fallback) {
     throw FieldError("", "must be an object");
   }
   const ObjectRef ref = identify(object, fallback);
-  const auto element = to_element(object);
+  alignas(void*) std::array<std::byte, 4096> first_block;  // NOLINT(*-pro-type-member-init)
+  Arena arena(first_block);
+  ObjectDecoder decoder(arena);
   if (is_role(ref.kind)) {
-    return {.role = own<Role>([&](ObjectDecoder with) { return with.role(element, ref); })};
+    const Role role = decoder.role(to_element(object), ref);
+    return copy_of({.role = &role});
   }
-  return {.binding = own<Binding>([&](ObjectDecoder with) { return with.binding(element, ref); })};
+  const Binding binding = decoder.binding(to_element(object), ref);
+  return copy_of({.binding = &binding});
 }
 
 }  // namespace portcullis

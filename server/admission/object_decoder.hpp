@@ -9,19 +9,18 @@
 
 namespace portcullis {
 
-/// Turns parsed JSON into typed views. As in Kubernetes, null is any type's empty value.
+/// Turns parsed JSON into views of its text. As in Kubernetes, null is any type's empty value.
 class ObjectDecoder {
  public:
   using Element = simdjson::dom::element;
-  enum class Text : bool { Borrow, Copy };
 
-  ObjectDecoder(Arena& arena, Text text) : arena_(&arena), text_(text) {}
+  explicit ObjectDecoder(Arena& arena) : arena_(&arena) {}
 
   Role role(Element object, const ObjectRef& ref);
   Binding binding(Element object, const ObjectRef& ref);
   User user(Element info);
 
-  std::string_view text(Element value);
+  static std::string_view text(Element value);
 
   /// Calls `visit(key, value)` for each member, and names the member in any FieldError.
   template <typename Visit>
@@ -46,12 +45,9 @@ class ObjectDecoder {
   template <typename T, typename Decode>
   std::span<T> list(Element array, const Decode& decode);
 
-  std::string_view keep(std::string_view text) {
-    return text_ == Text::Copy ? arena_->copy(text) : text;
-  }
   Names names(Element array);
   Labels labels(Element object);
-  Metadata metadata(Element object, const ObjectRef& ref);
+  static Metadata metadata(Element object, const ObjectRef& ref);
   Rule rule(Element object, std::size_t index, std::vector<UnknownField>& unknown);
   Requirement requirement(Element object);
   Selector selector(Element object);
@@ -59,7 +55,6 @@ class ObjectDecoder {
   ObjectRef role_ref(Element object, std::string_view binding_ns);
 
   Arena* arena_;
-  Text text_;
 };
 
 }  // namespace portcullis

@@ -32,10 +32,8 @@ Kind requested_kind(Json kind, Json object) {
 }  // namespace
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arena fills first_block_ as needed
-DecodedReview::DecodedReview(Json document) {
-  const std::string_view version = document["apiVersion"].text();
-  if (document["kind"].text() != "AdmissionReview" ||
-      (version != "admission.k8s.io/v1" && version != "admission.k8s.io/v1beta1")) {
+DecodedReview::DecodedReview(Json document) : api_version_(document["apiVersion"].text()) {
+  if (document["kind"].text() != "AdmissionReview" || !is_review_version(api_version_)) {
     throw InputError(
         "the body is not an AdmissionReview of apiVersion admission.k8s.io/v1 or v1beta1; "
         "`portcullis review FILE` wraps a manifest in one");
@@ -52,7 +50,7 @@ DecodedReview::DecodedReview(Json document) {
 }
 
 void DecodedReview::decode_request(Json request) {
-  ObjectDecoder decoder(arena_, ObjectDecoder::Text::Borrow);
+  ObjectDecoder decoder(arena_);
   std::string_view operation;
   std::string_view subresource;
   Json kind;
@@ -60,17 +58,17 @@ void DecodedReview::decode_request(Json request) {
   Json old;
   ObjectDecoder::each_member(to_element(request), [&](std::string_view key, Element value) {
     if (key == "uid") {
-      review_.uid = decoder.text(value);
+      review_.uid = ObjectDecoder::text(value);
     } else if (key == "kind") {
       kind = to_json(value);
     } else if (key == "name") {
-      review_.target.name = decoder.text(value);
+      review_.target.name = ObjectDecoder::text(value);
     } else if (key == "namespace") {
-      review_.target.ns = decoder.text(value);
+      review_.target.ns = ObjectDecoder::text(value);
     } else if (key == "operation") {
-      operation = decoder.text(value);
+      operation = ObjectDecoder::text(value);
     } else if (key == "subResource") {
-      subresource = decoder.text(value);
+      subresource = ObjectDecoder::text(value);
     } else if (key == "userInfo") {
       user_ = decoder.user(value);
     } else if (key == "object") {
@@ -113,7 +111,7 @@ Object DecodedReview::decode_version(Json object, std::string_view field, Versio
     }
     ObjectRef& target = review_.target;
     target = identify(object, target);
-    ObjectDecoder decoder(arena_, ObjectDecoder::Text::Borrow);
+    ObjectDecoder decoder(arena_);
     Object decoded{.json = object};
     if (is_role(target.kind)) {
       decoded.role = &version.role.emplace(decoder.role(to_element(object), target));

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <compare>
+#include <functional>
 #include <memory>
-#include <set>
 #include <string>
 
+#include "admission/questions.hpp"
 #include "base/time.hpp"
 #include "portcullis/discovery.hpp"
 #include "portcullis/images.hpp"
@@ -13,6 +13,20 @@
 
 // Where facts come from. The implementations do the I/O; nothing in this folder does.
 namespace portcullis {
+
+/// How far a cache of a live cluster can be trusted.
+struct Freshness {
+  /// It has been complete at least once.
+  bool synced = true;
+  /// A watch was lost, and has not caught up since.
+  bool interrupted = false;
+  /// That is because the API server refuses Portcullis's credentials.
+  bool forbidden = false;
+  /// It has everything that was stored by this time.
+  Clock::time_point as_of = Clock::time_point::max();
+  /// When it last stopped being interrupted.
+  Clock::time_point regained = Clock::time_point::min();
+};
 
 /// The cluster at one moment. Cheap to copy.
 struct Snapshot {
@@ -23,42 +37,19 @@ struct Snapshot {
   bool live = false;
   /// Null unless it includes files.
   std::shared_ptr<const Inventory> inventory{};
-};
-
-/// One object, or without a name all objects of a kind in one scope.
-struct RbacRead {
-  Kind kind = Kind::Other;
-  std::string ns{};
-  std::string name{};
-
-  friend auto operator<=>(const RbacRead&, const RbacRead&) = default;
-};
-
-/// What a denial rests on, for the API server to confirm.
-struct Questions {
-  std::set<RbacRead> reads;
-  /// SubjectAccessReviews, ready to send.
-  std::set<std::string> access_reviews;
-  bool discovery = false;
-  /// The requester, on whose behalf they are asked.
-  std::string_view asker;
-
-  [[nodiscard]] bool empty() const { return reads.empty() && access_reviews.empty() && !discovery; }
-};
-
-/// What one review has learnt from the API server.
-struct Confirmed {
-  Snapshot snapshot;
-  std::set<std::string> allowed_access_reviews{};
+  Freshness freshness{};
 };
 
 class Confirmer {
  public:
   virtual ~Confirmer() = default;
 
-  /// Brings `confirmed` up to date with answers no older than this call. False if they did not all
-  /// come by the deadline.
-  virtual bool confirm(const Questions& questions, Confirmed& confirmed, Deadline deadline) = 0;
+  /// Calls `done` once, on another thread, when every question has been answered. Calls that fail
+  /// are tried again for as long as the result is held; dropping it cancels them. `tenant` is on
+  /// whose behalf they are asked.
+  [[nodiscard]] virtual std::shared_ptr<void> ask(const Questions& questions,
+                                                  std::string_view tenant,
+                                                  std::function<void(Answers)> done) = 0;
 };
 
 /// The objects that an image look-up needs, read on demand and never cached.
@@ -84,8 +75,10 @@ class ImageSource {
 
   /// Null if the answer would have to be fetched.
   virtual std::shared_ptr<const ImageFacts> cached(const ImageQuery& query) = 0;
-  /// Never null; past the deadline it is a failure that says so.
-  virtual std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline deadline) = 0;
+  /// Starts or joins the look-up. `done` is called at most once, on any thread, perhaps before this
+  /// returns, and not after `deadline`.
+  virtual void request(const ImageQuery& query, Deadline deadline,
+                       std::function<void(std::shared_ptr<const ImageFacts>)> done) = 0;
 };
 
 }  // namespace portcullis

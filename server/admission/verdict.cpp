@@ -4,120 +4,10 @@
 
 #include <array>
 
-#include "base/json_writer.hpp"
-
 namespace portcullis {
 namespace {
 
-constexpr std::size_t max_message_bytes = std::size_t{16} * 1024;
 constexpr std::size_t max_line_bytes = 2048;
-// Past 4,096 in all, the API server cuts every warning to 256. Other webhooks need room too.
-constexpr std::size_t max_warnings_bytes = 3500;
-constexpr std::size_t max_warning_bytes = 1024;
-constexpr std::size_t max_annotation_bytes = 512;
-
-constexpr int forbidden = 403;
-constexpr int not_found = 404;
-
-std::vector<const Decision*> with_action(const Verdict& verdict, Action action) {
-  std::vector<const Decision*> decisions;
-  for (const Decision& decision : verdict.decisions) {
-    if (decision.action == action) {
-      decisions.push_back(&decision);
-    }
-  }
-  return decisions;
-}
-
-std::string the_rest(std::size_t count, std::string_view noun) {
-  return fmt::format("... and {}; `portcullis check` lists them all", count_of(count, noun));
-}
-
-/// Cuts between lines, so that what is left of a snippet can still be pasted.
-std::string shortened(std::string text) {
-  constexpr std::size_t limit = max_message_bytes / 2;
-  if (text.size() > limit) {
-    const std::size_t next_rule = text.rfind("\n  - ", limit);
-    text = next_rule == std::string::npos ? printable(text.substr(0, text.find('\n')), limit)
-                                          : text.substr(0, next_rule);
-    text += "\n  # ... and more; `portcullis check` prints the whole fix";
-  }
-  return text;
-}
-
-/// A fix that findings in a row share is printed once, after the last of them.
-std::string denial_message(const std::vector<const Decision*>& denials) {
-  std::vector<std::string> parts;
-  std::size_t bytes = 0;
-  std::size_t shown = 0;
-  std::vector<std::string> fixes;
-  for (; shown < denials.size() && bytes < max_message_bytes; ++shown) {
-    std::vector<std::string> earlier = std::exchange(fixes, {});
-    for (const Fix& fix : denials[shown]->finding.fixes) {
-      const std::string& text = fixes.emplace_back(shortened(to_text(fix, "  ")));
-      bytes += std::erase(earlier, text) == 0 ? text.size() : 0;
-    }
-    std::ranges::move(earlier, std::back_inserter(parts));
-    bytes += parts.emplace_back(headline(*denials[shown])).size();
-  }
-  std::ranges::move(fixes, std::back_inserter(parts));
-  if (shown < denials.size()) {
-    parts.push_back(the_rest(denials.size() - shown, "more finding"));
-  }
-  return fmt::to_string(fmt::join(parts, "\n"));
-}
-
-/// The API server drops a warning that has a line break.
-std::string warning_line(const Decision& decision) {
-  std::string line = headline(decision);
-  if (!decision.finding.fixes.empty()) {
-    line += '.';
-    for (std::string_view advice = decision.finding.fixes.front().advice; !advice.empty();) {
-      line.append(" ").append(trim(take_until(advice, '\n')));
-    }
-  }
-  return printable(line, max_warning_bytes);
-}
-
-void add_warnings(JsonValue& response, const std::vector<const Decision*>& warnings) {
-  JsonValue& lines = response["warnings"];
-  std::size_t bytes = 0;
-  for (const Decision* warning : warnings) {
-    const std::string line = warning_line(*warning);
-    bytes += line.size();
-    if (bytes > max_warnings_bytes) {
-      lines.emplace_back(the_rest(warnings.size() - lines.size(), "more warning"));
-      break;
-    }
-    lines.emplace_back(line);
-  }
-}
-
-void add_status(JsonValue& response, const std::vector<const Decision*>& denials) {
-  // Clients that retry when a binding's role is not there yet look for the API server's own code.
-  const bool missing = std::ranges::all_of(denials, [](const Decision* denial) {
-    return denial->finding.api_server_status == not_found;
-  });
-  response["status"] = {{"code", missing ? not_found : forbidden},
-                        {"reason", missing ? "NotFound" : "Forbidden"},
-                        {"message", denial_message(denials)}};
-}
-
-/// One for each policy: its gravest finding.
-void add_annotations(JsonValue& response, const Verdict& verdict) {
-  JsonValue& annotations = response["auditAnnotations"];
-  for (const Action action : {Action::Deny, Action::Warn, Action::Audit, Action::Exempt}) {
-    for (const Decision& decision : verdict.decisions) {
-      if (decision.action != action || annotations.contains(decision.policy->definition.name)) {
-        continue;
-      }
-      const std::string& text =
-          decision.exemption == nullptr ? decision.finding.message : decision.exemption->reason;
-      annotations[decision.policy->definition.name] =
-          fmt::format("{}: {}", to_string(action), printable(text, max_annotation_bytes));
-    }
-  }
-}
 
 }  // namespace
 
@@ -169,24 +59,10 @@ std::string to_text(const Fix& fix, std::string_view indent) {
   return text;
 }
 
-std::string render_response(Json request, const Verdict& verdict) {
-  JsonValue review;
-  review["apiVersion"] = request["apiVersion"].text();
-  review["kind"] = "AdmissionReview";
-  JsonValue& response = review["response"];
-  response["uid"] = request["request"]["uid"].text();
-  const auto denials = with_action(verdict, Action::Deny);
-  response["allowed"] = denials.empty();
-  if (!denials.empty()) {
-    add_status(response, denials);
-  }
-  if (const auto warnings = with_action(verdict, Action::Warn); !warnings.empty()) {
-    add_warnings(response, warnings);
-  }
-  if (!verdict.decisions.empty()) {
-    add_annotations(response, verdict);
-  }
-  return serialize(review);
+std::string_view to_string(Cause cause) {
+  static constexpr std::array<std::string_view, 6> names{"failed",   "timed_out", "unconfirmed",
+                                                         "conflict", "not_ready", "overloaded"};
+  return names.at(static_cast<std::size_t>(cause));
 }
 
 }  // namespace portcullis

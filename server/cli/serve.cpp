@@ -11,6 +11,7 @@
 #include "webhook/reloader.hpp"
 #include "webhook/server.hpp"
 #include "webhook/status_pages.hpp"
+#include "webhook/stored_violations.hpp"
 #include "webhook/webhook.hpp"
 
 namespace portcullis::cli {
@@ -32,6 +33,9 @@ struct ServeOptions {
   std::string tls_key;
   std::string client_ca;
   std::string token_file;
+  std::string lease;
+  std::string advertise;
+  bool emergency = false;
   /// 0 for as many as there are CPUs to use.
   unsigned threads = 0;
   Clock::duration audit_interval = 1min;
@@ -51,13 +55,22 @@ std::vector<std::string> read_tokens(const TextFile& file) {
   return tokens;
 }
 
-std::unique_ptr<Cluster> open_cluster(const CommonOptions& common) {
-  if (!common.state.empty()) {
-    return FileCluster::read(common.state, common.default_ns());
+/// In an emergency nothing may stand in the way of the cap, not even a broken configuration.
+std::shared_ptr<const Configuration> load_configuration(const CommonOptions& common,
+                                                        const Reloader::Files& files,
+                                                        bool emergency) {
+  if (!emergency) {
+    return Configuration::load(common, files);
   }
-  auto cluster = std::make_unique<LiveCluster>(find_api_access(common));
-  cluster->follow();
-  return cluster;
+  std::shared_ptr<Configuration> configuration;
+  try {
+    configuration = std::const_pointer_cast<Configuration>(Configuration::load(common, files));
+  } catch (const InputError& error) {
+    log::write(log::Level::Error, "configuration ignored", {{"error", error.what()}});
+    configuration = std::const_pointer_cast<Configuration>(Configuration::load(common, {}));
+  }
+  configuration->engine.cap(Mode::Warn);
+  return configuration;
 }
 
 /// The parts that change when their files do.
@@ -88,8 +101,8 @@ class Reloaded {
     }
     reloaders_.emplace_back(
         Reloadable::Configuration, [&common] { return read_fragments(common); },
-        [this, &common](const Reloader::Files& files) {
-          configuration = Configuration::load(common, files);
+        [this, &common, &options](const Reloader::Files& files) {
+          configuration = load_configuration(common, files, options.emergency);
           engine.set({configuration, &configuration->engine});
           const RegistrySettings& registries = configuration->registries;
           return registries.ca_file.empty() ? Reloader::Files()
@@ -120,9 +133,28 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
 
   Metrics metrics(common.policies);
   Reloaded files(common, options);
-  const std::unique_ptr<Cluster> cluster = open_cluster(common);
+  StoredViolations stored_violations(files.engine, metrics);
+  std::unique_ptr<Cluster> cluster;
+  std::optional<Lease> lease;
+  if (common.state.empty()) {
+    auto live = std::make_unique<LiveCluster>(find_api_access(common));
+    live->follow([&](StoredWrites writes) { stored_violations.check(std::move(writes)); });
+    if (!options.lease.empty()) {
+      lease.emplace(live->api_server(),
+                    Lease::Options{.name = options.lease,
+                                   .address = options.advertise,
+                                   .key_digest = [&] { return files.tls.get()->key_digest(); },
+                                   .on_acquired = std::bind_front(&Cluster::catch_up, live.get())});
+    }
+    cluster = std::move(live);
+  } else if (options.lease.empty()) {
+    cluster = FileCluster::read(common.state, common.default_ns());
+  } else {
+    throw InputError("--lease needs a live cluster, and --state reads files");
+  }
   ImageResolver images(*cluster, files.configuration->registries, metrics.image_observer());
-  const Webhook::Parts parts{files.engine, files.tokens, *cluster, images, metrics};
+  const Webhook::Parts parts{files.engine, files.tokens, *cluster,
+                             images,       metrics,      lease ? &*lease : nullptr};
   release_free_memory();
 
   Webhook webhook(parts);
@@ -139,15 +171,22 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
     if (stopping) {
       return "shutting down";
     }
-    return cluster->synced() ? "" : "the cluster's RBAC has not been read yet";
+    return cluster->snapshot()->freshness.synced ? "" : "the cluster's RBAC has not been read yet";
   };
   const auto scrape = [&] {
+    const PendingWrites* const pending = cluster->pending_writes();
+    const auto leadership = webhook.leadership();
     return metrics.scrape({.engine = *files.engine.get(),
                            .ready = unready_reason().empty(),
                            .cache_age = cluster->staleness(),
                            .certificate_expiry = files.tls.get()->expiry(),
                            .connections = server.connections(),
-                           .cached_images = images.cache_size()});
+                           .cached_images = images.cache_size(),
+                           .pending_writes = pending == nullptr ? 0 : pending->size(),
+                           .cache_bytes = 0,
+                           .holds_lease = leadership->holder == Leadership::Holder::Self &&
+                                          Clock::now() <= leadership->valid_until,
+                           .emergency = options.emergency});
   };
   const auto policies = [&] {
     const auto engine = files.engine.get();
@@ -179,6 +218,9 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
   // Endpoints take a moment to drop an unready pod, and callers keep coming until they have.
   stopping = true;
   server.drain();
+  if (lease) {
+    lease->resign();
+  }
   auditor.request_stop();
   log::write(log::Level::Info, "shutting down");
   if (signal == SIGTERM) {
@@ -208,6 +250,14 @@ class ServeCommand final : public Command {
         .add("--token-file", options_.token_file,
              "Require one of its lines in the path, as in /validate/TOKEN")
         .takes("FILE");
+    Flag lease = flags.add("--lease", options_.lease,
+                           "With other replicas, judge writes in one order through this Lease");
+    Flag advertise =
+        flags.add("--advertise", options_.advertise, "Where the other replicas reach --listen");
+    lease.takes("NAMESPACE/NAME").needs(advertise);
+    advertise.takes("HOST:PORT").needs(lease);
+    flags.add("--emergency", options_.emergency,
+              "Cap every policy at warn, and start even if the configuration does not load");
     constexpr unsigned most_threads = 256;
     flags.add("--threads", options_.threads, most_threads,
               "Serving threads (default: the CPUs that may be used)");

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <boost/asio/ssl/stream.hpp>
+#include <poll.h>
+
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -9,25 +10,22 @@
 #include <system_error>
 
 #include "base/json_document.hpp"
+#include "base/published.hpp"
 #include "webhook/budget.hpp"
 #include "webhook/event_loop.hpp"
 
 // Part of server.cpp, which alone may include it.
 namespace portcullis {
 
-namespace http = boost::beast::http;
-
-using TlsStream = asio::ssl::stream<Socket>;
-
 /// The API server can send 27 MB: two objects of 3 MiB, with each `<` escaped to six bytes.
 inline constexpr std::size_t max_body_bytes = std::size_t{32} * 1024 * 1024;
-/// Up to this size a body never waits for memory, and is judged on the serving thread.
-inline constexpr std::size_t small_body_bytes = std::size_t{128} * 1024;
 inline constexpr std::size_t max_bytes_in_flight = std::size_t{48} * 1024 * 1024;
 
 /// What all of a server's connections share.
 struct ServerState {
   Service& service;
+  /// Null for plain HTTP.
+  const Published<TlsContext>* tls;
   Budget bodies{max_bytes_in_flight};
   std::atomic<bool> draining = false;
 };
@@ -36,17 +34,25 @@ struct ServerState {
 template <typename Stream>
 class Connection {
  public:
-  static Task<> serve(Stream stream, EventLoop& loop, ServerState& state) {
-    const auto slot = loop.admit(socket_of(stream));
+  static Task<> serve(Socket socket, EventLoop& loop, ServerState& state) {
+    const auto slot = loop.admit(socket);
     if (!slot) {
       state.service.note(Incident::Overloaded);
       co_return;
     }
+    // TLS takes a hundred kilobytes, which a caller who never speaks should not get.
+    (*slot)->deadline = Clock::now() + handshake_timeout;
+    (*slot)->stalled_after = Clock::now() + connection_delay;
+    const auto [silent] = co_await socket.async_wait(Socket::wait_read, awaited);
     try {
-      Connection connection(stream, **slot, state);
-      co_await connection.run();
+      if (!silent) {
+        Stream stream = open(std::move(socket), state);
+        (*slot)->socket = &socket_of(stream);
+        Connection connection(stream, loop, **slot, state);
+        co_await connection.run();
+      }
     } catch (const std::exception&) {
-      state.service.note(Incident::Overloaded);  // No memory, or no thread.
+      state.service.note(Incident::Overloaded);  // No memory.
     }
     loop.release(*slot);
   }
@@ -63,10 +69,27 @@ class Connection {
   static constexpr std::chrono::seconds linger_timeout{5};
   /// For a caller that holds memory which others may be waiting for.
   static constexpr std::chrono::seconds stall_timeout{5};
+  /// The API server sends a request as soon as it has connected, and all of it at once.
+  static constexpr std::chrono::seconds connection_delay{2};
+  static constexpr std::chrono::milliseconds request_delay{500};
+  /// How often a waiting review looks whether its caller is still there.
+  static constexpr std::chrono::milliseconds departure_interval{100};
   static constexpr std::size_t tls_record_bytes = std::size_t{16} * 1024;
 
-  Connection(Stream& stream, EventLoop::Slot& slot, ServerState& state)
-      : stream_(stream), slot_(slot), state_(state) {}
+  Connection(Stream& stream, EventLoop& loop, EventLoop::Slot& slot, ServerState& state)
+      : stream_(stream), loop_(loop), slot_(slot), state_(state) {}
+
+  static Stream open(Socket socket, const ServerState& state) {
+    if constexpr (std::is_same_v<Stream, TlsStream>) {
+      SSL* const session = SSL_new(state.tls->get()->native());
+      if (session == nullptr) {
+        throw std::bad_alloc();
+      }
+      return TlsStream(std::move(socket), session);
+    } else {
+      return socket;
+    }
+  }
 
   static Socket& socket_of(TlsStream& stream) { return stream.next_layer(); }
   static Socket& socket_of(Socket& socket) { return socket; }
@@ -106,6 +129,7 @@ class Connection {
   Task<bool> exchange() {
     const Clock::time_point received = Clock::now();
     slot_.deadline = received + header_timeout;
+    slot_.stalled_after = received + request_delay;
     Parser parser;
     parser.body_limit(max_body_bytes);
     Budget::Share share(state_.bodies);
@@ -121,8 +145,9 @@ class Connection {
     if (!error) {
       response = state_.service.screen(request.method_string(), request.target());
     }
-    if (!error && !response) {
-      slot_.trusted = true;
+    const bool accepted = !error && !response;
+    bool is_cut_short = false;
+    if (accepted) {
       slot_.deadline = received + body_timeout;
       const std::size_t length = parser.content_length().value_or(0);
       if (length <= small_body_bytes) {
@@ -130,7 +155,7 @@ class Connection {
         error = parse_buffered(parser);
       }
       if (!error && !parser.is_done()) {
-        error = co_await read_body(parser, share);
+        error = co_await read_body(parser, share, is_cut_short);
       }
     }
     if (error) {
@@ -140,13 +165,23 @@ class Connection {
       }
     }
 
-    const Request view{request.method_string(), request.target(), request.body(), received};
-    if (!response && !share.held()) {
-      response = state_.service.answer_at_once(view);
-    }
+    slot_.stalled_after = Deadline::max();
     if (!response) {
-      response = co_await answer_elsewhere(view);
+      Service::Answer answer =
+          state_.service.answer({request.method_string(), request.target(),
+                                 std::move(request.body()), received, is_cut_short});
+      if (auto* const at_once = std::get_if<Response>(&answer)) {
+        response = std::move(*at_once);
+      } else {
+        response = co_await drive(*std::get<std::shared_ptr<Exchange>>(answer));
+      }
+      if (!response) {
+        state_.service.note(Incident::CallerLeft);
+        co_return false;
+      }
     }
+    slot_.trusted = slot_.trusted || accepted;
+    slot_.stalled_after = slot_.trusted ? Deadline::max() : received + connection_delay;
     const bool keep_alive = !error && parser.is_done() && request.keep_alive() && !state_.draining;
     const std::string message =
         to_message(*response, keep_alive, request.method() == http::verb::head);
@@ -164,30 +199,36 @@ class Connection {
     return error == http::error::need_more ? boost::system::error_code() : error;
   }
 
-  Task<boost::system::error_code> read_body(Parser& parser, Budget::Share& share) {
+  /// Without room for a large body it keeps only the head, so that the review can still be
+  /// answered.
+  Task<boost::system::error_code> read_body(Parser& parser, Budget::Share& share,
+                                            bool& is_cut_short) {
     const Deadline deadline = slot_.deadline;
     auto& request = parser.get();
     bool expects_continue = boost::beast::iequals(request[http::field::expect], "100-continue");
     boost::system::error_code error;
     while (!error && !parser.is_done()) {
       const std::size_t known_size = parser.content_length().value_or(request.body().size());
-      if (known_size > small_body_bytes && !share.held()) {
+      if (known_size > small_body_bytes && !share.held() && !is_cut_short) {
         const std::size_t most = parser.content_length().value_or(max_body_bytes);
+        slot_.stalled_after = Deadline::max();
+        slot_.deadline = deadline;
         const bool granted = co_await wait_for_budget(share, most);
-        if (!granted) {
-          co_return asio::error::no_buffer_space;
-        }
-        request.body().reserve(most + json_padding);
+        is_cut_short = !granted;
+        request.body().reserve(granted ? most + json_padding : 0);
       }
-      if (share.held()) {
+      if (share.held() || is_cut_short) {
         slot_.deadline = std::min(deadline, Clock::now() + stall_timeout);
+        slot_.stalled_after = Clock::now() + request_delay;
       }
       if (std::exchange(expects_continue, false)) {
-        const std::string go_on = serialize({}, static_cast<unsigned>(http::status::continue_), "");
-        co_await asio::async_write(stream_, asio::buffer(go_on), awaited);
+        co_await send_interim(http::status::continue_);
       }
       std::tie(error, std::ignore) =
           co_await http::async_read_some(stream_, buffer_, parser, awaited);
+      if (is_cut_short && request.body().size() > head_bytes) {
+        request.body().resize(head_bytes);
+      }
     }
     co_return error;
   }
@@ -210,10 +251,6 @@ class Connection {
       state_.service.note(incident);
       return error_response(status, message);
     };
-    if (error == asio::error::no_buffer_space) {
-      return refuse(Incident::Overloaded, http_status::unavailable,
-                    "too many large reviews are in flight; try again");
-    }
     if (error == http::error::body_limit) {
       return refuse(Incident::TooLarge, http_status::payload_too_large,
                     "the body is too large: the limit is 32 MiB");
@@ -229,18 +266,45 @@ class Connection {
     return std::nullopt;
   }
 
-  /// The connection cap bounds these threads, since a connection has one request at a time.
-  Task<Response> answer_elsewhere(const Request& request) {
+  Task<> send_interim(http::status status) {
+    const std::string message = serialize({}, static_cast<unsigned>(status), "");
+    co_await asio::async_write(stream_, asio::buffer(message), awaited);
+  }
+
+  bool caller_has_left() {
+    Socket& socket = socket_of(stream_);
+    pollfd end{.fd = socket.native_handle(), .events = POLLRDHUP, .revents = 0};
+    return !socket.is_open() || poll(&end, 1, 0) == 1;
+  }
+
+  /// Empty if the caller has gone.
+  Task<std::optional<Response>> drive(Exchange& exchange) {
     slot_.deadline = Deadline::max();
-    const Executor executor = stream_.get_executor();
-    Timer answered(executor, Deadline::max());
-    Response response;
-    const std::jthread helper([&] {
-      response = state_.service.answer(request);
-      asio::post(executor, [&answered] { answered.cancel(); });
-    });
-    co_await answered.async_wait(awaited);
-    co_return response;
+    const auto timer = std::make_shared<Timer>(stream_.get_executor());
+    exchange.waker().set(
+        [timer] { asio::post(timer->get_executor(), [timer] { timer->cancel(); }); });
+    // The waker outlives this loop, and so must let go of its timer.
+    const std::unique_ptr<Waker, void (*)(Waker*)> unhook(&exchange.waker(),
+                                                          [](Waker* waker) { waker->set({}); });
+    if (exchange.is_forwarded()) {
+      co_await send_interim(http::status::processing);
+    }
+    while (!caller_has_left()) {
+      Exchange::Step step = exchange.resume();
+      if (auto* const response = std::get_if<Response>(&step)) {
+        co_return std::move(*response);
+      }
+      if (const auto* const forward = std::get_if<Exchange::Forward>(&step)) {
+        const auto own = state_.tls->get();
+        Exchange::Forwarded result = co_await loop_.forwarder().post(*forward, *own);
+        exchange.on_forwarded(std::move(result));
+      } else {
+        timer->expires_at(
+            std::min(std::get<Exchange::Wait>(step).until, Clock::now() + departure_interval));
+        co_await timer->async_wait(awaited);
+      }
+    }
+    co_return std::nullopt;
   }
 
   /// Into one buffer, as Beast's own write would walk a chain of them several times.
@@ -272,6 +336,7 @@ class Connection {
   /// Closing with bytes unread would reset the connection, and could cost the caller its answer.
   Task<> linger() {
     slot_.idle = true;
+    slot_.stalled_after = Clock::now() + connection_delay;
     allow(linger_timeout);
     Socket& socket = socket_of(stream_);
     boost::system::error_code error;
@@ -284,6 +349,7 @@ class Connection {
   }
 
   Stream& stream_;
+  EventLoop& loop_;
   EventLoop::Slot& slot_;
   ServerState& state_;
   boost::beast::flat_buffer buffer_{4 * tls_record_bytes};

@@ -2,34 +2,19 @@
 
 #include <algorithm>
 #include <atomic>
-#include <boost/asio/as_tuple.hpp>
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <list>
+#include <ranges>
 #include <thread>
 
+#include "webhook/asio_types.hpp"
+#include "webhook/forwarder.hpp"
 #include "webhook/service.hpp"
 
-// Part of server.cpp, which alone may include it: Asio and Beast are slow to compile.
+// Part of server.cpp, which alone may include it.
 namespace portcullis {
-
-namespace asio = boost::asio;
-
-// Naming the executor's type saves a type-erased call and copy in every operation.
-using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
-using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor>;
-template <typename T = void>
-using Task = asio::awaitable<T, Executor>;
-
-/// Errors come back as values.
-inline constexpr auto awaited = asio::as_tuple(asio::use_awaitable_t<Executor>());
 
 /// One thread, and the connections that it serves. It enforces their deadlines in one sweep, which
 /// costs a request nothing, where a timer for each read and write would.
@@ -41,8 +26,10 @@ class EventLoop {
     Deadline deadline = Deadline::max();
     /// No request is under way, so closing it loses nothing.
     bool idle = true;
-    /// It has made a request that the Service accepted.
+    /// It has had an answer to a request that the Service accepted.
     bool trusted = false;
+    /// While it waits for a caller who owes it something: when that stops looking like a delay.
+    Deadline stalled_after = Deadline::max();
   };
   using Slots = std::list<Slot>;
 
@@ -57,6 +44,7 @@ class EventLoop {
   ~EventLoop() { stop(); }
 
   Executor executor() { return io_.get_executor(); }
+  Forwarder& forwarder() { return forwarder_; }
   [[nodiscard]] std::size_t connections() const { return count_; }
 
   /// The thread ends when the last request in flight has. May be called from any thread.
@@ -81,32 +69,42 @@ class EventLoop {
     slots_.erase(slot);
   }
 
-  /// Closes the oldest stranger, or else the oldest idle connection, so that those who only hold
-  /// connections open cannot lock the API server out.
+  /// Closes the connection whose caller has owed it something for longest, or else the oldest idle
+  /// one, so that those who only hold connections open cannot lock the API server out.
   bool evict() {
-    auto victim = std::ranges::find_if(
-        slots_, [](const Slot& each) { return !each.trusted && each.socket->is_open(); });
-    if (victim == slots_.end()) {
-      victim = std::ranges::find_if(
-          slots_, [](const Slot& each) { return each.idle && each.socket->is_open(); });
+    const auto rank = [](const Slot& slot) {
+      return std::tuple(!slot.socket->is_open(), slot.stalled_after, !slot.idle);
+    };
+    const auto victim = std::ranges::min_element(slots_, {}, rank);
+    if (victim == slots_.end() || !victim->socket->is_open() ||
+        (victim->stalled_after == Deadline::max() && !victim->idle)) {
+      return false;
     }
-    if (victim != slots_.end()) {
-      service_.note(Incident::Overloaded);
-      close(*victim);
-    }
-    return victim != slots_.end();
+    service_.note(Incident::Overloaded);
+    close(*victim->socket);
+    return true;
   }
 
  private:
-  static void close(const Slot& slot) {
-    boost::system::error_code ignored;
-    slot.socket->close(ignored);  // NOLINT(bugprone-unused-return-value)
+  /// Each stalled connection holds buffers, so only a few are given their full timeout.
+  void shed_stalled(Clock::time_point now) {
+    const std::size_t most_stalled = max_connections_ / 16;
+    std::size_t stalled = 0;
+    for (const Slot& slot : std::views::reverse(slots_)) {
+      // With bytes unread, the delay is this side's.
+      if (boost::system::error_code closed; now > slot.stalled_after &&
+                                            slot.socket->available(closed) == 0 && !closed &&
+                                            ++stalled > most_stalled) {
+        service_.note(Incident::Overloaded);
+        close(*slot.socket);
+      }
+    }
   }
 
   Task<> sweep() {
     using namespace std::chrono_literals;
     while (!stopping_ || !slots_.empty()) {
-      sweep_timer_.expires_after(stopping_ ? 20ms : 500ms);
+      sweep_timer_.expires_after(stopping_ ? 20ms : 250ms);
       co_await sweep_timer_.async_wait(awaited);
       const Clock::time_point now = Clock::now();
       for (const Slot& slot : slots_) {
@@ -114,9 +112,10 @@ class EventLoop {
           if (!slot.idle) {
             service_.note(Incident::Timeout);
           }
-          close(slot);
+          close(*slot.socket);
         }
       }
+      shed_stalled(now);
     }
   }
 
@@ -127,6 +126,7 @@ class EventLoop {
   bool stopping_ = false;
   asio::io_context io_{1};
   Timer sweep_timer_{io_};
+  Forwarder forwarder_{io_.get_executor()};
   std::jthread thread_;
 };
 

@@ -111,6 +111,33 @@ struct Metrics::Series {
                          "findings_total",
                          "Findings in reviews, by what became of them.",
                          {policy, dimension("action", Action::Exempt)}};
+  Grid<Counter> would_deny{registry,
+                           "would_deny_total",
+                           "Findings that only their policy's mode kept from denying.",
+                           {policy}};
+  Grid<Counter> unjudged{registry,
+                         "unjudged_total",
+                         "Reviews that could not be judged in full.",
+                         {dimension("cause", Cause::Overloaded), verdict}};
+  Grid<Counter> relayed{registry,
+                        "relayed_reviews_total",
+                        "Reviews that the holder of the Lease answered for this replica.",
+                        {}};
+  Grid<Counter> alone{registry,
+                      "decided_alone_total",
+                      "Writes judged while no holder of the Lease could be reached.",
+                      {}};
+  Grid<Counter> stored_violations{registry,
+                                  "stored_violations_total",
+                                  "Forbidden grants that the watch showed to have been stored.",
+                                  {policy}};
+  Grid<Gauge> lease_held{registry, "lease_held", "1 while this replica puts writes in order.", {}};
+  Grid<Gauge> pending_writes{
+      registry, "pending_writes", "Admitted writes that the watch has not shown yet.", {}};
+  Grid<Gauge> cache_bytes{
+      registry, "cache_bytes", "Memory that large roles and bindings take in the cache.", {}};
+  Grid<Gauge> emergency{
+      registry, "emergency", "1 while --emergency caps every policy at warn.", {}};
   Grid<Histogram> latency{
       registry,
       "review_duration_seconds",
@@ -123,8 +150,8 @@ struct Metrics::Series {
                        "Requests that were refused, and work that failed.",
                        {{"reason",
                          {"bad_http", "too_large", "overloaded", "tls_handshake", "timeout",
-                          "bad_review", "wrong_route", "wrong_token", "not_ready", "policy_failure",
-                          "unconfirmed", "audit", "internal"}}}};
+                          "caller_left", "bad_review", "wrong_route", "wrong_token", "not_ready",
+                          "policy_failure", "unconfirmed", "audit", "internal"}}}};
   Grid<Counter> reloads{registry,
                         "reloads_total",
                         "Changed files that were loaded, or refused.",
@@ -184,15 +211,38 @@ void Metrics::count_review(Stage stage, const Review& review, const Verdict& ver
   series_->latency(stage).Observe(to_seconds(took));
   for (const Decision& decision : verdict.decisions) {
     series_->findings(decision.policy->index, decision.action).Increment();
+    if (decision.would_deny()) {
+      series_->would_deny(decision.policy->index).Increment();
+    }
   }
-  count(Fault::Policy, verdict.failures);
-  count(Fault::Unconfirmed, verdict.unconfirmed);
+  if (verdict.unjudged) {
+    count_unjudged(verdict.unjudged->cause, allowed);
+  }
 }
 
-void Metrics::count(Fault fault, unsigned times) {
-  if (times != 0) {
-    series_->faults(fault).Increment(times);
+void Metrics::count(Fault fault) { series_->faults(fault).Increment(); }
+
+void Metrics::count_unjudged(Cause cause, bool allowed) {
+  series_->unjudged(cause, allowed).Increment();
+  // A slow registry and a conflict between writers are no fault of this server's.
+  static constexpr auto faults =
+      std::to_array<std::pair<Cause, Fault>>({{Cause::Failed, Fault::Policy},
+                                              {Cause::Unconfirmed, Fault::Unconfirmed},
+                                              {Cause::NotReady, Fault::NotReady},
+                                              {Cause::Overloaded, Fault::Overloaded}});
+  for (const auto& [each, fault] : faults) {
+    if (each == cause) {
+      count(fault);
+    }
   }
+}
+
+void Metrics::count_relayed() { series_->relayed().Increment(); }
+
+void Metrics::count_decided_alone() { series_->alone().Increment(); }
+
+void Metrics::count_stored_violation(const ActivePolicy& policy) {
+  series_->stored_violations(policy.index).Increment();
 }
 
 void Metrics::count_reload(Reloadable what, bool succeeded) {
@@ -227,6 +277,10 @@ std::string Metrics::scrape(const Readings& readings) {
         .Set(earliest == WallTime::max() ? 0 : to_timestamp(earliest));
   }
   series.ready().Set(readings.ready ? 1 : 0);
+  series.pending_writes().Set(static_cast<double>(readings.pending_writes));
+  series.cache_bytes().Set(static_cast<double>(readings.cache_bytes));
+  series.lease_held().Set(readings.holds_lease ? 1 : 0);
+  series.emergency().Set(readings.emergency ? 1 : 0);
   series.cache_age().Set(to_seconds(readings.cache_age));
   series.certificate_expiry().Set(to_timestamp(readings.certificate_expiry));
   series.connections().Set(static_cast<double>(readings.connections));

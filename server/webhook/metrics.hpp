@@ -5,18 +5,19 @@
 #include <span>
 #include <string>
 
-#include "admission/evaluator.hpp"
+#include "admission/evaluation.hpp"
 #include "sources/registry/image_resolver.hpp"
 
 namespace portcullis {
 
 enum class Fault : std::uint8_t {
-  // The first five are the server's Incidents, in their order.
+  // The first six are the server's Incidents, in their order.
   BadHttp,
   TooLarge,
   Overloaded,
   Handshake,
   Timeout,
+  CallerLeft,
   BadReview,
   WrongRoute,
   WrongToken,
@@ -44,6 +45,10 @@ struct Readings {
   WallTime certificate_expiry;
   std::size_t connections;
   std::size_t cached_images;
+  std::size_t pending_writes;
+  std::size_t cache_bytes;
+  bool holds_lease;
+  bool emergency;
 };
 
 /// Every label's values are fixed at start-up, so no caller can add a series.
@@ -56,7 +61,11 @@ class Metrics {
 
   void count_review(Stage stage, const Review& review, const Verdict& verdict,
                     Clock::duration took);
-  void count(Fault fault, unsigned times = 1);
+  void count(Fault fault);
+  void count_unjudged(Cause cause, bool allowed);
+  void count_relayed();
+  void count_decided_alone();
+  void count_stored_violation(const ActivePolicy& policy);
   void count_reload(Reloadable what, bool succeeded);
   void record_audit(std::span<const AuditCounts> findings);
   ImageResolver::Observer image_observer();

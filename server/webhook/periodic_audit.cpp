@@ -39,7 +39,8 @@ void audit_periodically(const std::stop_token& stop, const Webhook::Parts& parts
                         Clock::duration interval) {
   constexpr int lowest_priority = 19;
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), lowest_priority);
-  while (!parts.cluster.synced() && sleep_for(stop, std::chrono::milliseconds(100))) {
+  while (!parts.cluster.snapshot()->freshness.synced &&
+         sleep_for(stop, std::chrono::milliseconds(100))) {
   }
   while (!stop.stop_requested()) {
     audit_once(stop, parts);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <boost/asio/ip/v6_only.hpp>
-#include <charconv>
 #include <deque>
 #include <future>
 
@@ -17,15 +16,11 @@ namespace {
 using Acceptor = asio::basic_socket_acceptor<asio::ip::tcp, Executor>;
 
 Acceptor listen_on(const std::string& address, const Executor& executor) {
-  const std::size_t colon = address.rfind(':');
-  const char* const end = address.data() + address.size();
-  std::uint16_t port = 0;
-  if (colon == std::string::npos ||
-      std::from_chars(address.data() + colon + 1, end, port) != std::from_chars_result{end, {}}) {
+  const auto parsed = SocketAddress::parse(address);
+  if (!parsed) {
     throw InputError(fmt::format("cannot listen on \"{}\": write HOST:PORT", printable(address)));
   }
-  std::string host = address.substr(0, colon);
-  std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+  const auto& [host, port] = *parsed;
   try {
     Acceptor acceptor(executor);
     asio::ip::tcp::endpoint endpoint(asio::ip::tcp::v6(), port);
@@ -62,9 +57,8 @@ std::deque<EventLoop> start_loops(const Server::Options& options, Service& servi
 class Server::Listener {
  public:
   Listener(const Options& options, Service& service)
-      : state{service},
+      : state{service, options.tls},
         loops(start_loops(options, service)),
-        tls_(options.tls),
         acceptor_(listen_on(options.address, loops.front().executor())) {
     address = (std::ostringstream() << acceptor_.local_endpoint()).str();
     asio::co_spawn(acceptor_.get_executor(), accept(),
@@ -104,21 +98,14 @@ class Server::Listener {
 
   void hand_over(Socket socket, EventLoop& loop) {
     try {
-      if (tls_ == nullptr) {
-        asio::co_spawn(loop.executor(), Connection<Socket>::serve(std::move(socket), loop, state),
-                       asio::detached);
-      } else if (SSL* const session = SSL_new(tls_->get()->native())) {
-        asio::co_spawn(
-            loop.executor(),
-            Connection<TlsStream>::serve(TlsStream(std::move(socket), session), loop, state),
-            asio::detached);
-      }
+      const auto serve =
+          state.tls == nullptr ? Connection<Socket>::serve : Connection<TlsStream>::serve;
+      asio::co_spawn(loop.executor(), serve(std::move(socket), loop, state), asio::detached);
     } catch (const std::exception&) {
       state.service.note(Incident::Overloaded);
     }
   }
 
-  const Published<TlsContext>* tls_;
   Acceptor acceptor_;
   std::size_t next_loop_ = 0;
   std::promise<void> closed_;

@@ -21,10 +21,7 @@ class StatusPages final : public Service {
 
   /// No page reads a body, so this answers everything.
   std::optional<Response> screen(std::string_view method, std::string_view target) override;
-  std::optional<Response> answer_at_once(const Request& request) override {
-    return answer(request);
-  }
-  Response answer(const Request& request) override { return page(request.method, request.target); }
+  Answer answer(Request request) override { return page(request.method, request.target); }
 
  private:
   [[nodiscard]] Response page(std::string_view method, std::string_view target) const;

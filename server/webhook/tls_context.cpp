@@ -31,7 +31,26 @@ std::vector<Certificate> certificates_in(const TextFile& file) {
   return certificates;
 }
 
+int verify_client(X509_STORE_CTX* chain, void* own_certificate) {
+  const bool is_replica = EVP_PKEY_eq(X509_get0_pubkey(X509_STORE_CTX_get0_cert(chain)),
+                                      X509_get0_pubkey(static_cast<X509*>(own_certificate))) == 1;
+  return is_replica || X509_verify_cert(chain) == 1 ? 1 : 0;
+}
+
 }  // namespace
+
+std::string key_digest_of(const X509& certificate) {
+  const ASN1_BIT_STRING* const key = X509_get0_pubkey_bitstr(&certificate);
+  return Sha256()
+      .add({reinterpret_cast<const char*>(ASN1_STRING_get0_data(key)),
+            static_cast<std::size_t>(ASN1_STRING_length(key))})
+      .hex();
+}
+
+void TlsContext::present_in(SSL& session) const {
+  SSL_use_cert_and_key(&session, SSL_CTX_get0_certificate(native()),
+                       SSL_CTX_get0_privatekey(native()), nullptr, 1);
+}
 
 TlsContext::TlsContext(const TextFile& certificate, const TextFile& key,
                        const std::optional<TextFile>& client_ca)
@@ -47,6 +66,7 @@ TlsContext::TlsContext(const TextFile& certificate, const TextFile& key,
 
   const auto chain = certificates_in(certificate);
   expiry_ = expiry_of(*chain.front());
+  key_digest_ = key_digest_of(*chain.front());
   if (SSL_CTX_use_certificate(context, chain.front().get()) != 1) {
     fail(certificate, openssl_error());
   }
@@ -66,6 +86,7 @@ TlsContext::TlsContext(const TextFile& certificate, const TextFile& key,
       X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
     }
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    SSL_CTX_set_cert_verify_callback(context, verify_client, SSL_CTX_get0_certificate(context));
   }
 }
 

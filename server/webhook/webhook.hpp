@@ -3,18 +3,20 @@
 #include <string>
 #include <vector>
 
-#include "admission/evaluator.hpp"
-#include "base/json_document.hpp"
+#include "admission/admission.hpp"
 #include "base/published.hpp"
+#include "base/worker_pool.hpp"
 #include "sources/cluster.hpp"
+#include "sources/kube/lease.hpp"
 #include "webhook/budget.hpp"
 #include "webhook/metrics.hpp"
+#include "webhook/route.hpp"
 #include "webhook/service.hpp"
 
 namespace portcullis {
 
 /// The TLS port: `POST /validate` and `POST /preflight`.
-class Webhook final : public Service {
+class Webhook final : public Service, public Admission::Environment {
  public:
   struct Parts {
     const Published<Engine>& engine;
@@ -23,36 +25,49 @@ class Webhook final : public Service {
     Cluster& cluster;
     ImageSource& images;
     Metrics& metrics;
+    /// Null if this replica is the only one.
+    Lease* lease = nullptr;
   };
-
-  /// Above what fits in the two objects of 3 MiB that the API server accepts.
-  static constexpr std::size_t max_json_values = 7'000'000;
 
   explicit Webhook(const Parts& parts) : parts_(parts) {}
 
   std::optional<Response> screen(std::string_view method, std::string_view target) override;
-  std::optional<Response> answer_at_once(const Request& request) override;
-  Response answer(const Request& request) override;
+  Answer answer(Request request) override;
   void note(Incident incident) override;
 
- private:
-  /// Without a deadline, gives nothing rather than wait.
-  std::optional<Response> respond(const Request& request, JsonDocument& document,
-                                  std::optional<Deadline> deadline);
-  std::optional<Response> judge(const Request& request, Json body,
-                                std::optional<Deadline> deadline);
-  Response refuse(Fault fault, int status, std::string_view message);
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const override {
+    return parts_.cluster.snapshot();
+  }
+  [[nodiscard]] PendingWrites* pending_writes() const override {
+    return parts_.cluster.pending_writes();
+  }
+  [[nodiscard]] std::shared_ptr<const Leadership> leadership() const override {
+    return parts_.lease == nullptr ? sole_leadership_ : parts_.lease->leadership();
+  }
+  [[nodiscard]] ImageSource& images() const override { return parts_.images; }
 
+ private:
+  friend class ReviewExchange;
+
+  /// Above what fits in the two objects of 3 MiB that the API server accepts.
+  static constexpr std::size_t max_json_values = 7'000'000;
   /// Parsing and decoding take up to a hundred bytes for each value, whatever the body's size.
   static constexpr std::size_t max_values_in_flight = 1'500'000;
 
+  /// An HTTP error, which the API server takes for a failed call.
+  Response refuse(Fault fault, int status, std::string_view message);
+  /// These two answer from the head of the body alone, with an HTTP 200 if it is a review.
+  Response answer_unread(std::string_view body, Stage stage, Unjudged unjudged);
+  Response refuse_too_large(std::string_view body, Stage stage, std::string_view message);
+  [[nodiscard]] bool may_refuse(Stage stage) const;
+
   Parts parts_;
+  std::shared_ptr<const Leadership> sole_leadership_ = std::make_shared<const Leadership>();
   Budget values_{max_values_in_flight};
   Budget awaiting_registries_{max_values_in_flight / 4};
-  std::timed_mutex costly_turn_;
+  WorkerPool large_reviews_{2};
+  /// One at a time, so that together they use one CPU and one work budget's memory.
+  WorkerPool costly_reviews_{1};
 };
-
-/// How long there is to answer a request for `target`: its `?timeout=`, less a margin.
-Clock::duration time_to_answer(std::string_view target);
 
 }  // namespace portcullis

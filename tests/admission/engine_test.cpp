@@ -1,6 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include "base/json_document.hpp"
 #include "policies/scenario.hpp"
 
 namespace portcullis::test {
@@ -89,84 +88,12 @@ TEST_CASE("a policy that fails denies in its own name") {
       .policies = {
           {.name = "broken", .summary = "", .kinds = role_kinds, .make = make_policy<Broken>}}};
   CHECK_THAT(write.response(),
-             Contains(R"("allowed":false)") && Contains(R"([broken] the policy failed: boom\\n)"));
+             Contains(R"("code":503)") && Contains(R"([broken] the policy failed: boom\\n)"));
   write.config = "policies: {broken: {mode: warn}}";
   CHECK(write.actions() == "warn");
   write.config = "";
   write.old = write.object;
   CHECK(write.actions() == "warn");
-}
-
-/// An API server that knows more than the cache, or does not answer.
-struct FakeServer final : Confirmer {
-  std::vector<std::string> objects;
-  bool answers = true;
-  std::vector<RbacRead> reads;
-
-  bool confirm(const Questions& questions, Confirmed& confirmed, Deadline /*deadline*/) override {
-    for (const RbacRead& read : questions.reads) {
-      reads.push_back(read);
-      for (const std::string& text : objects) {
-        const StoredObject object = stored(text);
-        if (object.ref().kind == read.kind &&
-            (read.name.empty() || read.name == object.ref().name)) {
-          confirmed.snapshot.rbac.put(object);
-        }
-      }
-    }
-    return answers;
-  }
-};
-
-TEST_CASE("no denial comes from a stale cache") {
-  const std::string pods = rule("", "pods", "get");
-  FakeServer server;
-  const Scenario write{
-      .object = role("a/r", pods), .user = "ann", .live = true, .confirmer = &server};
-  SECTION("the API server agrees") { CHECK(write.actions() == "deny"); }
-  SECTION("it has a binding, and then a role, that the cache lacks") {
-    server.objects = {binding("a/b", "reader", user("ann")), role("reader", pods)};
-    CHECK(write.actions().empty());
-    CHECK(server.reads == std::vector<RbacRead>{{Kind::RoleBinding, "a"},
-                                                {Kind::ClusterRoleBinding},
-                                                {Kind::ClusterRole, "", "reader"}});
-  }
-  SECTION("it does not answer") {
-    server.answers = false;
-    CHECK_THAT(write.findings(), Contains("warn") && Contains("did not confirm"));
-  }
-  SECTION("a role that the cache lacks does not slip past its binding") {
-    server.objects = {role("new", rule("", "secrets", "get"))};
-    CHECK(Scenario{.object = binding("b", "new", group("system:authenticated")),
-                   .live = true,
-                   .confirmer = &server}
-              .actions() == "deny");
-  }
-}
-
-TEST_CASE("each finding is followed by its own fix") {
-  const JsonDocument answer(
-      Scenario{.config = "platform: gke",
-               .object = role("r", routes + rule("build.openshift.io", "builds", "get") + routes)}
-          .response());
-  const std::string message(answer.root().at("response.status.message").text());
-  CHECK(message.find("\"route.openshift.io/v1") < message.find("rules[1]"));
-  CHECK(message.find("Or exempt") == message.rfind("Or exempt"));
-}
-
-TEST_CASE("a long answer stays within what the API server keeps") {
-  Scenario write = foreign_rule();
-  std::string rules;
-  for (int i = 0; i < 500; ++i) {
-    rules += routes + rule("", "pod" + std::to_string(i), "get");
-  }
-  write.object = role("a/r\x1b[2J", rules);
-  const JsonDocument answer(write.response());
-  const std::string message(answer.root().at("response.status.message").text());
-  CHECK(message.size() < 20'000);
-  CHECK_THAT(message, Contains("more findings") && !Contains("\x1b"));
-  CHECK(answer.root().at("response.warnings").serialize().size() < 4096);
-  CHECK_THAT(answer.root().at("response.warnings").serialize(), Contains("more warnings"));
 }
 
 }  // namespace

@@ -15,12 +15,10 @@ class FixedAnswer final : public Service {
                                  std::string_view /*target*/) override {
     return std::nullopt;
   }
-  std::optional<Response> answer_at_once(const Request& request) override {
-    return answer(request);
-  }
-  Response answer(const Request& /*request*/) override {
-    return {.body = R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",)"
-                    R"("response":{"uid":"00000000-0000-0000-0000-000000000000","allowed":true}})"};
+  Answer answer(Request /*request*/) override {
+    return Response{
+        .body = R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",)"
+                R"("response":{"uid":"00000000-0000-0000-0000-000000000000","allowed":true}})"};
   }
 };
 

@@ -28,6 +28,13 @@ def padded(megabytes):
     return json.dumps(review(big, big)).replace("<", "\\u003c").encode()
 
 
+def code_of(webhook, body):
+    """The verdict's code. A well-formed review gets an HTTP 200 whatever that is."""
+    status, answer = webhook.post(body)
+    assert status == 200, answer
+    return answer["response"].get("status", {"code": 200})["code"]
+
+
 @pytest.mark.parametrize("body, cause", [
     ("", "it is empty"),
     ("kind: Role", "not valid JSON"),
@@ -128,13 +135,12 @@ def test_stalled_callers_neither_starve_others_nor_stay(tmp_path):
         mid_header = stack.enter_context(raw(webhook, b"POST /validate HTTP/1.1\r\n"))
         stack.enter_context(raw(webhook, b"POST /validate HTTP/1.1\r\nContent-Length: 33000000\r\n\r\n{"))
         assert webhook.ask(GOOD)["allowed"]
-        assert webhook.post(padded(1))[0] == 200
+        assert webhook.post(padded(1))[1]["response"]["allowed"]
 
-        with raw(webhook, b"POST /validate HTTP/1.1\r\nContent-Length: 33000000\r\n\r\n{") as second:
-            refusal = second.recv(4096)
-        assert refusal.startswith(b"HTTP/1.1 503") and b"Retry-After: 1" in refusal
+        refusal = webhook.post(padded(27))[1]["response"]["status"]
+        assert (refusal["code"], refusal["details"]) == (429, {"retryAfterSeconds": 1})
         assert (silent.recv(1), mid_header.recv(1)) == (b"", b"")
-        assert webhook.post(padded(27))[0] == 200
+        assert webhook.post(padded(27))[1]["response"]["allowed"]
 
 
 @pytest.mark.concurrent
@@ -147,6 +153,20 @@ def test_strangers_cannot_use_up_the_descriptors(tmp_path):
         assert webhook.ask(GOOD, connection=kept)["allowed"]
         assert webhook.ask(GOOD)["allowed"]
         assert webhook.metric("errors_total", reason="overloaded") > 0
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("sent", [b"", b"POST /validate HTTP/1.1\r\nContent-Length: 130000\r\n\r\n" + b" " * 120_000],
+                         ids=["silent", "unfinished"])
+def test_stalled_connections_neither_lock_callers_out_nor_fill_the_memory(tmp_path, sent):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with Webhook(tmp_path, state=[]) as webhook, contextlib.ExitStack() as stack:
+        for _ in range(2100):
+            stack.enter_context(raw(webhook, sent))
+        assert webhook.ask(GOOD)["allowed"]
+        wait_until(lambda: webhook.metric("open_connections") <= 130 and webhook.memory_mib() < 100,
+                   explain=webhook.memory_mib)
+        print(f"peak: {webhook.memory_mib('VmHWM'):.0f} MiB")
 
 
 @pytest.mark.release_only
@@ -169,14 +189,14 @@ def test_memory_stays_under_the_charts_limit_and_returns(tmp_path):
         for connection in idle:
             webhook.ask(GOOD, connection=connection)
         with ThreadPoolExecutor(50) as pool:
-            statuses = pool.map(lambda _: webhook.post(body)[0], range(50))
+            codes = pool.map(lambda _: code_of(webhook, body), range(50))
             assert webhook.ask(GOOD, connection=idle[0])["allowed"]
-            assert {200} <= set(statuses) <= {200, 503}
+            assert {200} <= set(codes) <= {200, 429}
         assert webhook.post(b"[" + b"[]," * 3_400_000 + b"0]")[0] == 400
-        for count in (300_000, 600_000, 3_000_000):
+        for count, code in ((300_000, 200), (600_000, 200), (3_000_000, 413)):
             dense = changed(object=role("a/r", *[{}] * count)).replace(", ", ",")
             with ThreadPoolExecutor(50) as pool:
-                assert set(pool.map(lambda _: webhook.post(dense)[0], range(50))) <= {200, 413, 503}
+                assert {code} <= set(pool.map(lambda _: code_of(webhook, dense), range(50))) <= {code, 429}
         print(f"peak: {webhook.memory_mib('VmHWM'):.0f} MiB")
         assert webhook.memory_mib("VmHWM") < int(limit.removesuffix("Mi"))
         for connection in idle:

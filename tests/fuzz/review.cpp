@@ -1,4 +1,5 @@
 #include "admission/decode.hpp"
+#include "admission/response.hpp"
 #include "base/json_document.hpp"
 #include "command_line/setup.hpp"
 #include "fuzz/target.hpp"
@@ -10,8 +11,9 @@ struct NoImages final : ImageSource {
   std::shared_ptr<const ImageFacts> cached(const ImageQuery& /*query*/) override {
     return std::make_shared<const ImageFacts>();
   }
-  std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline /*deadline*/) override {
-    return cached(query);
+  void request(const ImageQuery& query, Deadline /*deadline*/,
+               std::function<void(std::shared_ptr<const ImageFacts>)> done) override {
+    done(cached(query));
   }
 };
 
@@ -33,11 +35,11 @@ void fuzz(const std::string& input) {
   const DecodedReview decoded(document.root());
   const Verdict verdict = Evaluator{setup.configuration->engine, *setup.snapshot, images}.by(
       Clock::now() + std::chrono::minutes(1), decoded.review());
-  require(verdict.failures == 0);
+  require(!verdict.unjudged);
 
   JsonDocument answer;
   try {
-    answer.parse(render_response(document.root(), verdict));
+    answer.parse(render_response(decoded.id(), verdict));
   } catch (const InputError&) {
     require(false);
   }

@@ -9,12 +9,12 @@ std::string calls_when_split(std::string_view stream, std::size_t piece) {
   Reflector reflector(sink, 1);
   reflector.next();
   reflector.on_data(R"({"metadata":{"resourceVersion":"1"}})");
-  reflector.on_end();
+  reflector.on_end({});
   reflector.next();
   while (!stream.empty() && reflector.on_data(stream.substr(0, piece))) {
     stream.remove_prefix(std::min(piece, stream.size()));
   }
-  reflector.on_end();
+  reflector.on_end({});
   return sink.calls;
 }
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "admission/admission.hpp"
 #include "admission/decode.hpp"
+#include "admission/response.hpp"
 #include "base/json_document.hpp"
 #include "base/json_writer.hpp"
 
@@ -25,19 +27,32 @@ std::string header(std::string_view kind, const std::string& ref, const std::str
       quote(ref.substr(slash + 1)), labels);
 }
 
-class FixedImages final : public ImageSource {
+/// Facts that cannot go stale, and images that are known at once or never.
+class FixedFacts final : public Admission::Environment, public ImageSource {
  public:
-  explicit FixedImages(std::vector<ImageFacts> images) : images_(std::move(images)) {}
+  FixedFacts(Snapshot snapshot, std::vector<ImageFacts> images)
+      : snapshot_(std::make_shared<const Snapshot>(std::move(snapshot))),
+        images_(std::move(images)) {}
 
-  std::shared_ptr<const ImageFacts> cached(const ImageQuery& /*query*/) override { return nullptr; }
-  std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline /*deadline*/) override {
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const override { return snapshot_; }
+  [[nodiscard]] PendingWrites* pending_writes() const override { return nullptr; }
+  [[nodiscard]] std::shared_ptr<const Leadership> leadership() const override { return nullptr; }
+  [[nodiscard]] ImageSource& images() const override { return *self_; }
+
+  std::shared_ptr<const ImageFacts> cached(const ImageQuery& query) override {
     const auto found = std::ranges::find(images_, query.image, &ImageFacts::image);
     return std::make_shared<const ImageFacts>(found == images_.end() ? ImageFacts{.failure = "down"}
                                                                      : *found);
   }
+  void request(const ImageQuery& query, Deadline /*deadline*/,
+               std::function<void(std::shared_ptr<const ImageFacts>)> done) override {
+    done(cached(query));
+  }
 
  private:
+  std::shared_ptr<const Snapshot> snapshot_;
   std::vector<ImageFacts> images_;
+  ImageSource* self_ = this;
 };
 
 std::string review_of(const Scenario& scenario) {
@@ -61,12 +76,7 @@ std::string review_of(const Scenario& scenario) {
 
 template <typename Render>
 std::string judge(const Scenario& scenario, const Render& render) {
-  SettingsTree tree;
-  Engine::add_defaults(tree, scenario.policies);
-  tree.add({"config.yaml", scenario.config}, SettingsTree::Layer::File);
-  const Engine engine(tree.root(), scenario.policies);
-  tree.reject_unknown_keys();
-
+  const Engine engine = engine_for(scenario.config, scenario.policies);
   const auto discovery = std::make_shared<Discovery>(Discovery::built_in());
   Snapshot snapshot{.rbac = {}, .discovery = discovery, .has_rbac = true, .live = scenario.live};
   for (const std::string& object : scenario.state) {
@@ -78,22 +88,23 @@ std::string judge(const Scenario& scenario, const Render& render) {
   }
   snapshot.rbac.settle();
 
-  FixedImages images(scenario.images);
+  const FixedFacts facts(std::move(snapshot), scenario.images);
   const JsonDocument document(review_of(scenario));
   const DecodedReview decoded(document.root());
-  Verdict verdict =
-      Evaluator{engine, snapshot, images, scenario.confirmer, nullptr, scenario.stage}.by(
-          Clock::now() + std::chrono::minutes(1), decoded.review());
+  Admission admission(decoded.review(), engine, facts, {.stage = scenario.stage});
+  while (!std::holds_alternative<Admission::Respond>(admission.resume({}))) {
+  }
+  Verdict verdict = admission.verdict();
   std::erase_if(verdict.decisions, [&](const Decision& decision) {
     return !scenario.policy.empty() && decision.policy->definition.name != scenario.policy;
   });
-  return render(document.root(), verdict);
+  return render(decoded.id(), verdict);
 }
 
 }  // namespace
 
 std::string Scenario::findings() const {
-  return judge(*this, [](Json /*request*/, const Verdict& verdict) {
+  return judge(*this, [](const ReviewId& /*id*/, const Verdict& verdict) {
     std::string text;
     for (const Decision& decision : verdict.decisions) {
       const Finding& finding = decision.finding;
@@ -106,7 +117,7 @@ std::string Scenario::findings() const {
 }
 
 std::string Scenario::actions() const {
-  return judge(*this, [](Json /*request*/, const Verdict& verdict) {
+  return judge(*this, [](const ReviewId& /*id*/, const Verdict& verdict) {
     std::string text;
     for (const Decision& decision : verdict.decisions) {
       text.append(text.empty() ? "" : " ").append(to_string(decision.action));
@@ -153,6 +164,15 @@ std::string definition(const std::string& name) {
   return fmt::format(
       "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {}}}",
       name);
+}
+
+Engine engine_for(const std::string& config, std::span<const PolicyDefinition> policies) {
+  SettingsTree tree;
+  Engine::add_defaults(tree, policies);
+  tree.add({"config.yaml", config}, SettingsTree::Layer::File);
+  Engine engine(tree.root(), policies);
+  tree.reject_unknown_keys();
+  return engine;
 }
 
 StoredObject stored(const std::string& object) {

@@ -23,7 +23,6 @@ struct Scenario {
   Stage stage = Stage::Validate;
   /// An image that is not listed is unresolved.
   std::vector<ImageFacts> images{};
-  Confirmer* confirmer = nullptr;
   std::vector<PolicyDefinition> policies = built_in_policies();
 
   /// A line for each finding, as "deny rules[0]: message", then its first fix.
@@ -42,6 +41,9 @@ std::string rule(const std::string& groups, const std::string& resources, const 
 std::string user(const std::string& name);
 std::string group(const std::string& name);
 std::string definition(const std::string& name);
+
+/// Throws InputError.
+Engine engine_for(const std::string& config, std::span<const PolicyDefinition> policies);
 
 StoredObject stored(const std::string& object);
 

@@ -4,17 +4,75 @@
 #include "base/http_status.hpp"
 #include "base/json_document.hpp"
 #include "base/log.hpp"
+#include "rbac/versions.hpp"
 
 namespace portcullis {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int worker_count = 2;
-constexpr auto call_timeout = 5s;
+constexpr int worker_count = 4;
+/// A kept-alive connection may have gone silent, so the first try leaves time for another.
+constexpr Clock::duration first_timeout = 700ms;
+constexpr Clock::duration retry_timeout = 3s;
+constexpr auto retry_pause = 100ms;
 constexpr auto call_interval = Clock::duration(1s) / ApiConfirmer::most_calls_per_second;
 /// A few reviews that happen to coincide are not a flood.
-constexpr auto burst_allowance = 50 * call_interval;
+constexpr auto burst_allowance = 100 * call_interval;
+constexpr std::size_t max_list_bytes = std::size_t{32} * 1024 * 1024;
+
+Answers read_rbac(ApiClient& client, const ObjectName& name, Clock::duration timeout) {
+  const ObjectRef ref = name.ref();
+  const ApiCall call{.path = api_path(ref), .timeout = timeout};
+  Answers answers;
+  std::vector<StoredObject>& found = answers.reads.emplace_back(Answers::Read{name, {}}).found;
+  if (ref.name.empty()) {
+    std::size_t bytes = 0;
+    client.list(call, [&](Json item) {
+      bytes += size_of(found.emplace_back(decode_stored(item, ref)).view());
+      if (bytes > max_list_bytes) {
+        throw TooLarge(call.path + " holds more than one review may read");
+      }
+    });
+    return answers;
+  }
+  const ApiReply reply = client.call(call);
+  if (reply.status == http_status::ok) {
+    found.push_back(decode_stored(JsonDocument(reply.body).root(), ref));
+  } else if (reply.status != http_status::not_found && reply.status != http_status::bad_request) {
+    throw NetworkError(reply.problem());
+  }
+  return answers;
+}
+
+Answers review_access(ApiClient& client, const std::string& review, Clock::duration timeout) {
+  const ApiReply reply = client.call({.method = "POST",
+                                      .path = "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+                                      .body = review,
+                                      .timeout = timeout});
+  if (reply.status != http_status::created) {
+    throw NetworkError(reply.problem());
+  }
+  Answers answers;
+  if (JsonDocument(reply.body).root().at("status.allowed").is_true()) {
+    answers.allowed_access_reviews.insert(review);
+  }
+  return answers;
+}
+
+Answers read_discovery(ApiClient& client, DiscoveryReader& reader, Clock::duration timeout) {
+  // A CRD exists a moment before it is served, and its role may arrive in that moment.
+  std::vector<std::string> definitions;
+  client.list({.path = api_path({.kind = Kind::CustomResourceDefinition}),
+               .accept = std::string(accept_metadata_list),
+               .timeout = timeout},
+              [&](Json crd) { definitions.emplace_back(crd.at("metadata.name").text()); });
+  auto discovery = std::make_shared<Discovery>(*reader.read(client));
+  for (const std::string& name : definitions) {
+    discovery->add_resource(name);
+  }
+  return {.discovery = std::move(discovery)};
+}
 
 }  // namespace
 
@@ -24,154 +82,135 @@ ApiConfirmer::ApiConfirmer(ApiServer& server) : server_(server) {
   }
 }
 
-bool ApiConfirmer::confirm(const Questions& questions, Confirmed& confirmed, Deadline deadline) {
-  std::vector<std::shared_ptr<Call>> calls;
-  calls.reserve(questions.reads.size() + questions.access_reviews.size() + 1);
-  std::unique_lock lock(mutex_);
-  const auto enqueue = [&](std::string_view lane, const std::string& key, auto perform) {
-    std::shared_ptr<Call>& call = unstarted_[key];
-    if (!call) {
-      call = std::make_shared<Call>(Call{key, std::move(perform), deadline});
+std::shared_ptr<void> ApiConfirmer::ask(const Questions& questions, std::string_view tenant,
+                                        std::function<void(Answers)> done) {
+  const auto inquiry = std::make_shared<Inquiry>(Inquiry{std::move(done), census_});
+  const std::scoped_lock lock(mutex_);
+  const auto add = [&](std::string key, std::string_view lane, Perform perform) {
+    if (enqueue({std::move(key), std::string(lane), std::move(perform)}, inquiry)) {
+      ++inquiry->open_calls;
     }
-    call->deadline = std::max(call->deadline, deadline);
-    queue_.push(lane, calls.emplace_back(call));
   };
-  for (const RbacRead& asked : questions.reads) {
-    const RbacRead read = widened(asked);
-    enqueue(questions.asker, api_path({read.kind, read.ns, read.name}),
-            [read](Tools& tools) { return read_rbac(tools, read); });
+  for (const ObjectName& asked : questions.reads) {
+    const ObjectName read = widened(asked);
+    add(api_path(read.ref()), tenant,
+        [read](Tools& tools, auto timeout) { return read_rbac(tools.client, read, timeout); });
   }
-  // No list stands in for these, so a flood of them must not hold up even the asker's own reads.
+  // No list stands in for these, so a flood of them must not hold up even the tenant's own reads.
   for (const std::string& review : questions.access_reviews) {
-    enqueue(std::string(questions.asker) + "\naccess", review,
-            [review](Tools& tools) { return review_access(tools, review); });
+    add(review, std::string(tenant) + "\naccess", [review](Tools& tools, auto timeout) {
+      return review_access(tools.client, review, timeout);
+    });
   }
   if (questions.discovery) {
-    enqueue(questions.asker, "discovery", read_discovery);
+    add("discovery", tenant, [](Tools& tools, auto timeout) {
+      return read_discovery(tools.client, tools.discovery, timeout);
+    });
   }
-  ++waiting_reviews_;
-  queued_.notify_all();
-  const bool answered = std::ranges::all_of(calls, [&](const auto& call) {
-    return answered_.wait_until(lock, deadline, [&] { return call->done; }) && call->effect;
-  });
-  --waiting_reviews_;
-  queued_.notify_all();
-  lock.unlock();
-  if (answered) {
-    calls.erase(std::ranges::unique(calls).begin(), calls.end());
-    for (const auto& call : calls) {
-      call->effect(confirmed);
-    }
+  return inquiry;
+}
+
+bool ApiConfirmer::enqueue(Call call, const std::weak_ptr<Inquiry>& inquiry) {
+  std::shared_ptr<Call>& shared = unstarted_[call.key];
+  if (shared && !shared->inquiries.back().owner_before(inquiry) &&
+      !inquiry.owner_before(shared->inquiries.back())) {
+    return false;
   }
-  return answered;
+  const std::string lane = call.lane;
+  if (!shared) {
+    shared = std::make_shared<Call>(std::move(call));
+  }
+  shared->inquiries.push_back(inquiry);
+  queue_.push(lane, shared);
+  queued_.notify_one();
+  return true;
 }
 
 /// Once several objects of one scope are queued, one list stands in for all that follow. So the
-/// queue stays short however many names a writer comes up with, and a flood cannot turn the
-/// writer's own denial into a warning.
-RbacRead ApiConfirmer::widened(const RbacRead& read) const {
-  constexpr std::ptrdiff_t most_by_name = 8;
-  const std::string scope = api_path({read.kind, read.ns});
+/// queue stays short however many names a writer comes up with.
+ObjectName ApiConfirmer::widened(const ObjectName& read) const {
+  constexpr std::ptrdiff_t most_by_name = 32;
+  const ObjectName all({read.kind, read.ns});
+  const std::string scope = api_path(all.ref());
   // The paths of its objects go on with '/', and '0' is the character after that.
   const auto queued =
       std::distance(unstarted_.lower_bound(scope + '/'), unstarted_.lower_bound(scope + '0'));
-  return queued < most_by_name && !unstarted_.contains(scope) ? read : RbacRead{read.kind, read.ns};
+  return queued < most_by_name ? read : all;
 }
 
-/// False if it had to wait, since the queue may have changed meanwhile.
-bool ApiConfirmer::wait_for_pace(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
-  if (waiting_reviews_ <= 1) {
-    return true;
+/// Null if a stop is requested.
+std::shared_ptr<ApiConfirmer::Call> ApiConfirmer::next_call(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (queued_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    const bool wanted =
+        !queue_.front()->started &&
+        !std::ranges::all_of(queue_.front()->inquiries, &std::weak_ptr<Inquiry>::expired);
+    if (const bool is_crowded = census_.use_count() > 2; wanted && is_crowded) {
+      const Clock::time_point now = Clock::now();
+      if (const Deadline turn = next_start_; now < turn) {
+        queued_.wait_until(lock, stop, turn, [] { return false; });
+        continue;
+      }
+      next_start_ = std::max(next_start_, now - burst_allowance) + call_interval;
+    }
+    std::shared_ptr<Call> call = queue_.pop();
+    if (!std::exchange(call->started, true)) {
+      unstarted_.erase(call->key);
+    }
+    if (wanted) {
+      return call;
+    }
   }
-  const Clock::time_point now = Clock::now();
-  if (const Deadline turn = next_start_; now < turn) {
-    queued_.wait_until(lock, stop, turn, [this] { return waiting_reviews_ <= 1; });
-    return false;
+  return nullptr;
+}
+
+void ApiConfirmer::deliver(const Call& call, const Answers& answers) {
+  for (const std::weak_ptr<Inquiry>& each : call.inquiries) {
+    const auto inquiry = each.lock();
+    if (!inquiry) {
+      continue;
+    }
+    std::unique_lock lock(mutex_);
+    Answers& all = inquiry->answers;
+    all.reads.insert(all.reads.end(), answers.reads.begin(), answers.reads.end());
+    all.allowed_access_reviews.insert(answers.allowed_access_reviews.begin(),
+                                      answers.allowed_access_reviews.end());
+    all.discovery = answers.discovery ? answers.discovery : all.discovery;
+    if (--inquiry->open_calls == 0) {
+      lock.unlock();
+      inquiry->done(std::move(all));
+    }
   }
-  next_start_ = std::max(next_start_, now - burst_allowance) + call_interval;
-  return true;
+}
+
+void ApiConfirmer::retry(const Call& call) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Call>& again = unstarted_[call.key];
+  if (!again) {
+    again = std::make_shared<Call>(Call{call.key, call.lane, call.perform});
+  }
+  again->is_retry = true;
+  again->inquiries.insert(again->inquiries.end(), call.inquiries.begin(), call.inquiries.end());
+  queue_.push(call.lane, again);
+  queued_.notify_one();
 }
 
 void ApiConfirmer::work(const std::stop_token& stop) {
   std::optional<Tools> tools;
-  std::unique_lock lock(mutex_);
-  while (queued_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    if (queue_.front()->started) {
-      queue_.pop();
-      continue;
-    }
-    const bool wanted = queue_.front()->deadline > Clock::now() && waiting_reviews_ > 0;
-    if (wanted && !wait_for_pace(lock, stop)) {
-      continue;
-    }
-    const std::shared_ptr<Call> call = queue_.pop();
-    call->started = true;
-    unstarted_.erase(call->key);
-    lock.unlock();
-    Effect effect;
+  while (const std::shared_ptr<Call> call = next_call(stop)) {
     try {
-      if (wanted) {
-        effect = call->perform(tools ? *tools : tools.emplace(server_, stop));
-      }
-    } catch (const std::exception& error) {
+      deliver(*call, call->perform(tools ? *tools : tools.emplace(server_, stop),
+                                   call->is_retry ? retry_timeout : first_timeout));
+    } catch (const TooLarge& error) {
       log::write(log::Level::Warn, "confirmation failed", {{"error", error.what()}});
+    } catch (const std::exception& error) {
+      if (!call->is_retry) {
+        log::write(log::Level::Warn, "confirmation failed", {{"error", error.what()}});
+      }
+      sleep_for(stop, retry_pause);
+      retry(*call);
     }
-    lock.lock();
-    call->effect = std::move(effect);
-    call->done = true;
-    answered_.notify_all();
   }
-}
-
-ApiConfirmer::Effect ApiConfirmer::read_rbac(Tools& tools, const RbacRead& read) {
-  const ObjectRef ref{read.kind, read.ns, read.name};
-  const ApiCall call{.path = api_path(ref), .timeout = call_timeout};
-  if (read.name.empty()) {
-    std::vector<StoredObject> objects;
-    tools.client.list(call, [&](Json item) { objects.push_back(decode_stored(item, ref)); });
-    return [read, objects = std::move(objects)](Confirmed& confirmed) {
-      confirmed.snapshot.rbac.replace(read.kind, read.ns, objects);
-    };
-  }
-  const ApiReply reply = tools.client.call(call);
-  if (reply.status == http_status::not_found || reply.status == http_status::bad_request) {
-    return [read](Confirmed& confirmed) {
-      confirmed.snapshot.rbac.erase({read.kind, read.ns, read.name});
-    };
-  }
-  if (reply.status != http_status::ok) {
-    throw NetworkError(reply.problem());
-  }
-  return [object = decode_stored(JsonDocument(reply.body).root(), ref)](Confirmed& confirmed) {
-    confirmed.snapshot.rbac.put(object);
-  };
-}
-
-ApiConfirmer::Effect ApiConfirmer::review_access(Tools& tools, const std::string& review) {
-  const ApiReply reply =
-      tools.client.call({.method = "POST",
-                         .path = "/apis/authorization.k8s.io/v1/subjectaccessreviews",
-                         .body = review,
-                         .timeout = call_timeout});
-  if (reply.status != http_status::created) {
-    throw NetworkError(reply.problem());
-  }
-  const bool allowed = JsonDocument(reply.body).root().at("status.allowed").is_true();
-  return [review, allowed](Confirmed& confirmed) {
-    if (allowed) {
-      confirmed.allowed_access_reviews.insert(review);
-    }
-  };
-}
-
-ApiConfirmer::Effect ApiConfirmer::read_discovery(Tools& tools) {
-  auto discovery = std::make_shared<Discovery>(*tools.discovery.read(tools.client));
-  // A CRD exists a moment before it is served, and its role may arrive in that moment.
-  tools.client.list({.path = api_path({.kind = Kind::CustomResourceDefinition}),
-                     .accept = std::string(accept_metadata_list),
-                     .timeout = call_timeout},
-                    [&](Json crd) { discovery->add_resource(crd.at("metadata.name").text()); });
-  return [discovery](Confirmed& confirmed) { confirmed.snapshot.discovery = discovery; };
 }
 
 }  // namespace portcullis

@@ -15,14 +15,15 @@ namespace portcullis {
 
 /// Puts reviews' questions to the API server. Reviews that ask the same while it is still queued
 /// share one call, so every answer is newer than the review that gets it. While several reviews
-/// wait, calls are paced and requesters take turns; a review that is alone is never held back.
+/// wait, calls are paced and tenants take turns; a review that is alone is never held back.
 class ApiConfirmer final : public Confirmer {
  public:
-  static constexpr int most_calls_per_second = 100;
+  static constexpr int most_calls_per_second = 250;
 
   explicit ApiConfirmer(ApiServer& server);
 
-  bool confirm(const Questions& questions, Confirmed& confirmed, Deadline deadline) override;
+  [[nodiscard]] std::shared_ptr<void> ask(const Questions& questions, std::string_view tenant,
+                                          std::function<void(Answers)> done) override;
 
  private:
   struct Tools {
@@ -31,35 +32,41 @@ class ApiConfirmer final : public Confirmer {
     ApiClient client;
     DiscoveryReader discovery;
   };
-  /// What an answer does to one review's facts.
-  using Effect = std::function<void(Confirmed&)>;
+  /// Throws if it gets no answer within the timeout.
+  using Perform = std::function<Answers(Tools&, Clock::duration timeout)>;
+
+  /// One review's questions. The review owns it, so it ends with the review.
+  struct Inquiry {
+    std::function<void(Answers)> done;
+    std::shared_ptr<void> census;
+    std::size_t open_calls = 0;
+    Answers answers{};
+  };
   struct Call {
     std::string key;
-    std::function<Effect(Tools&)> perform;
-    /// When the last review that wants it gives up.
-    Deadline deadline;
+    std::string lane;
+    Perform perform;
+    std::vector<std::weak_ptr<Inquiry>> inquiries{};
     bool started = false;
-    bool done = false;
-    /// Empty if it failed.
-    Effect effect{};
+    bool is_retry = false;
   };
 
-  static Effect read_rbac(Tools& tools, const RbacRead& read);
-  static Effect review_access(Tools& tools, const std::string& review);
-  static Effect read_discovery(Tools& tools);
-
-  [[nodiscard]] RbacRead widened(const RbacRead& read) const;
-  bool wait_for_pace(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  /// Returns false if the inquiry had asked for it already.
+  bool enqueue(Call call, const std::weak_ptr<Inquiry>& inquiry);
+  [[nodiscard]] ObjectName widened(const ObjectName& read) const;
+  std::shared_ptr<Call> next_call(const std::stop_token& stop);
+  void deliver(const Call& call, const Answers& answers);
+  void retry(const Call& call);
   void work(const std::stop_token& stop);
 
   ApiServer& server_;
   std::mutex mutex_;
   std::condition_variable_any queued_;
-  std::condition_variable answered_;
   /// A shared call is in the lane of each who wants it, and starts from the first to reach it.
   FairQueue<std::shared_ptr<Call>> queue_;
   std::map<std::string, std::shared_ptr<Call>> unstarted_;
-  int waiting_reviews_ = 0;
+  /// Each inquiry holds a copy, so its use count tells how many there are.
+  std::shared_ptr<void> census_ = std::make_shared<char>();
   Deadline next_start_;
   std::vector<std::jthread> workers_;
 };

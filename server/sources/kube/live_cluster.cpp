@@ -12,6 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto longest_list = 1h;
+
 constexpr std::array rbac_kind_list{Kind::ClusterRole, Kind::ClusterRoleBinding, Kind::Role,
                                     Kind::RoleBinding};
 
@@ -22,22 +24,31 @@ class LiveCluster::RbacSink final : public Watch::Sink {
  public:
   RbacSink(LiveCluster& cluster, Kind kind) : cluster_(cluster), kind_(kind) {}
 
-  void list_started() override { listed_ = {}; }
+  void list_started() override {
+    listed_ = {};
+    changed_in_list_ = {};
+  }
 
   void listed(Json object) override {
     // Reusing what has not changed keeps a second list from doubling the memory.
     StoredObject known = cluster_.snapshot()->rbac.find(identify(object, {.kind = kind_}));
     const bool current =
         known && known.meta().resource_version == object.at("metadata.resourceVersion").text();
-    listed_.push_back(current ? std::move(known) : decode_stored(object, {.kind = kind_}));
+    const StoredObject& item =
+        listed_.emplace_back(current ? std::move(known) : decode_stored(object, {.kind = kind_}));
+    if (!current && is_relist_) {
+      changed_in_list_.push_back(item);
+    }
   }
 
   void list_finished() override {
-    cluster_.edit([this](Snapshot& next) { next.rbac.replace(kind_, std::nullopt, listed_); });
-    listed_ = std::vector<StoredObject>();
-    if (!std::exchange(synced_, true)) {
-      --cluster_.unsynced_parts_;
+    StoredWrites writes =
+        cluster_.edit([this](Snapshot& next) { next.rbac.replace(kind_, std::nullopt, listed_); });
+    for (const StoredObject& object : std::exchange(listed_, {})) {
+      cluster_.pending_writes_.observe(object, false);
     }
+    report(std::move(writes), std::exchange(changed_in_list_, {}));
+    is_relist_ = true;
   }
 
   void changed(Json object) override {
@@ -47,11 +58,12 @@ class LiveCluster::RbacSink final : public Watch::Sink {
     events_.push_back({decode_stored(object, {.kind = kind_}), false});
   }
 
-  void caught_up() override {
-    if (events_.empty()) {
+  void flush(const Reflector::Progress& progress) override {
+    const bool progressed = std::exchange(progress_, progress) != progress;
+    if (events_.empty() && !progressed) {
       return;
     }
-    cluster_.edit([this](Snapshot& next) {
+    StoredWrites writes = cluster_.edit([&](Snapshot& next) {
       for (const Event& event : events_) {
         if (event.exists) {
           next.rbac.put(event.object);
@@ -59,8 +71,19 @@ class LiveCluster::RbacSink final : public Watch::Sink {
           next.rbac.erase(event.object.ref());
         }
       }
+      cluster_.progress_.at(static_cast<std::size_t>(kind_)) = progress;
     });
-    events_.clear();
+    std::vector<StoredObject> stored;
+    for (const Event& event : std::exchange(events_, {})) {
+      cluster_.pending_writes_.observe(event.object, !event.exists);
+      if (event.exists) {
+        stored.push_back(event.object);
+      }
+    }
+    if (progressed) {
+      cluster_.pending_writes_.expire(writes.after->freshness.as_of);
+    }
+    report(std::move(writes), std::move(stored));
   }
 
  private:
@@ -69,10 +92,19 @@ class LiveCluster::RbacSink final : public Watch::Sink {
     bool exists;
   };
 
+  void report(StoredWrites writes, std::vector<StoredObject> objects) {
+    if (!objects.empty() && writes.before->freshness.synced) {
+      writes.objects = std::move(objects);
+      cluster_.on_stored_(std::move(writes));
+    }
+  }
+
   LiveCluster& cluster_;
   Kind kind_;
-  bool synced_ = false;
+  bool is_relist_ = false;
+  Reflector::Progress progress_;
   std::vector<StoredObject> listed_;
+  std::vector<StoredObject> changed_in_list_;
   std::vector<Event> events_;
 };
 
@@ -86,7 +118,7 @@ class LiveCluster::DiscoveryTrigger final : public Watch::Sink {
   void list_finished() override { trigger(); }
   void changed(Json /*object*/) override { trigger(); }
   void deleted(Json /*object*/) override { trigger(); }
-  void caught_up() override {}
+  void flush(const Reflector::Progress& /*progress*/) override {}
 
  private:
   void trigger() {
@@ -99,16 +131,42 @@ class LiveCluster::DiscoveryTrigger final : public Watch::Sink {
 };
 
 LiveCluster::LiveCluster(ApiAccess access) : server_(std::move(access)) {
-  published_.set(std::make_shared<const Snapshot>(
-      Snapshot{.rbac = {}, .discovery = std::make_shared<const Discovery>()}));
+  published_.set(
+      std::make_shared<const Snapshot>(Snapshot{.rbac = {},
+                                                .discovery = std::make_shared<const Discovery>(),
+                                                .freshness = {.synced = false}}));
 }
 
-void LiveCluster::edit(const std::function<void(Snapshot&)>& change) {
+StoredWrites LiveCluster::edit(const std::function<void(Snapshot&)>& change) {
   const std::scoped_lock lock(edit_mutex_);
-  auto next = std::make_shared<Snapshot>(*published_.get());
+  auto before = published_.get();
+  auto next = std::make_shared<Snapshot>(*before);
   next->has_rbac = true;
   change(*next);
-  published_.set(std::move(next));
+  next->freshness = freshness(*next);
+  published_.set(next);
+  return {std::move(before), std::move(next)};
+}
+
+/// The worst of the four watches.
+Freshness LiveCluster::freshness(const Snapshot& snapshot) const {
+  Freshness worst{.regained = snapshot.freshness.regained};
+  for (const Reflector::Progress& progress : progress_) {
+    worst.interrupted = worst.interrupted || progress.interrupted;
+    worst.forbidden = worst.forbidden || progress.forbidden;
+    worst.as_of = std::min(worst.as_of, progress.as_of);
+  }
+  worst.synced = snapshot.live && worst.as_of != Clock::time_point::min();
+  if (snapshot.freshness.interrupted && !worst.interrupted) {
+    worst.regained = Clock::now();
+  }
+  return worst;
+}
+
+void LiveCluster::catch_up(Clock::time_point time) {
+  for (Watch& watch : rbac_watches_) {
+    watch.catch_up(time);
+  }
 }
 
 void LiveCluster::read_once(const std::function<void(Kind, std::size_t)>& progress) {
@@ -118,18 +176,19 @@ void LiveCluster::read_once(const std::function<void(Kind, std::size_t)>& progre
     next.discovery = DiscoveryReader().read(client);
     next.live = true;
     for (const Kind kind : rbac_kind_list) {
-      client.list({.path = api_path({.kind = kind})}, [&](Json object) {
+      client.list({.path = api_path({.kind = kind}), .timeout = longest_list}, [&](Json object) {
         next.rbac.put(decode_stored(object, {.kind = kind}));
         if (progress) {
           progress(kind, ++count);
         }
       });
     }
+    progress_.fill({.as_of = Clock::now(), .interrupted = false});
   });
-  unsynced_parts_ = 0;
 }
 
-void LiveCluster::follow() {
+void LiveCluster::follow(std::function<void(StoredWrites)> on_stored) {
+  on_stored_ = std::move(on_stored);
   for (const Kind kind : rbac_kind_list) {
     rbac_watches_.emplace_back(server_, Watch::Collection{api_path({.kind = kind})},
                                std::make_unique<RbacSink>(*this, kind));
@@ -152,12 +211,11 @@ void LiveCluster::follow_discovery(const std::stop_token& stop) {
   for (Clock::duration pause = shortest_pause; !stop.stop_requested();) {
     try {
       const auto discovery = reader.read(client);
-      if (const auto before = snapshot(); discovery != before->discovery) {
+      if (discovery != snapshot()->discovery) {
         edit([&](Snapshot& next) {
           next.discovery = discovery;
           next.live = true;
         });
-        unsynced_parts_ -= before->live ? 0 : 1;
       }
     } catch (const std::exception& error) {
       log::write(log::Level::Warn, "discovery failed", {{"error", error.what()}});
@@ -181,7 +239,8 @@ Clock::duration LiveCluster::staleness() const {
 
 void LiveCluster::each_hosted_cluster(const std::function<void(Json)>& visit) {
   if (snapshot()->discovery->group(info(Kind::HostedCluster).group) != nullptr) {
-    ApiClient(server_, {}).list({.path = api_path({.kind = Kind::HostedCluster})}, visit);
+    ApiClient(server_, {})
+        .list({.path = api_path({.kind = Kind::HostedCluster}), .timeout = longest_list}, visit);
   }
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <atomic>
+#include <array>
 #include <condition_variable>
 #include <list>
 #include <mutex>
 #include <thread>
 
+#include "admission/pending_writes.hpp"
 #include "base/published.hpp"
 #include "sources/cluster.hpp"
 #include "sources/kube/api_confirmer.hpp"
@@ -23,13 +24,17 @@ class LiveCluster final : public Cluster {
 
   /// For a command: reads the cluster as it is now. Throws NetworkError.
   void read_once(const std::function<void(Kind, std::size_t objects_so_far)>& progress = {});
-  /// For the server: keeps the snapshot current from now on, through any failure.
-  void follow();
+  /// For the server: keeps the snapshot current from now on, through any failure. `on_stored` is
+  /// called, on a watch's thread, with the objects that were added or changed after the first list.
+  void follow(std::function<void(StoredWrites)> on_stored);
+
+  [[nodiscard]] ApiServer& api_server() { return server_; }
 
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const override {
     return published_.get();
   }
-  [[nodiscard]] bool synced() const override { return unsynced_parts_ == 0; }
+  [[nodiscard]] PendingWrites* pending_writes() override { return &pending_writes_; }
+  void catch_up(Clock::time_point time) override;
   [[nodiscard]] Clock::duration staleness() const override;
   [[nodiscard]] Confirmer* confirmer() override { return &confirmer_; }
   void each_hosted_cluster(const std::function<void(Json)>& visit) override;
@@ -40,16 +45,19 @@ class LiveCluster final : public Cluster {
   class RbacSink;
   class DiscoveryTrigger;
 
-  /// Publishes the snapshot that `change` makes of the current one.
-  void edit(const std::function<void(Snapshot&)>& change);
+  /// Publishes the snapshot that `change` makes of the current one, and returns both.
+  StoredWrites edit(const std::function<void(Snapshot&)>& change);
+  [[nodiscard]] Freshness freshness(const Snapshot& snapshot) const;
   void follow_discovery(const std::stop_token& stop);
   Fetched fetch(const std::string& path);
 
   ApiServer server_;
   std::mutex edit_mutex_;
   Published<Snapshot> published_;
-  /// The four RBAC kinds and discovery.
-  std::atomic<int> unsynced_parts_ = 5;
+  /// For each of the four RBAC kinds, under `edit_mutex_`.
+  std::array<Reflector::Progress, 4> progress_;
+  PendingWrites pending_writes_;
+  std::function<void(StoredWrites)> on_stored_;
 
   std::mutex discovery_mutex_;
   std::condition_variable_any discovery_changed_;

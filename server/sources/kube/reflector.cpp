@@ -22,23 +22,30 @@ constexpr auto longest_backoff = 10s;
 
 }  // namespace
 
-Reflector::Request Reflector::next() {
+Reflector::Request Reflector::next(Clock::time_point wanted) {
   buffer_ = std::string();
   opened_ = false;
   heard_ = false;
   const Clock::duration delay = std::exchange(delay_, {});
+  const Clock::duration least_delay = std::exchange(least_delay_, {});
   if (phase_ == Phase::List) {
     if (pager_.between_lists()) {
       sink_.list_started();
     }
-    return {delay, pager_.query(), false, list_timeout};
+    return {delay, least_delay, pager_.query(), false, list_timeout, false};
   }
-  const int seconds =
-      std::uniform_int_distribution(shortest_watch_seconds, longest_watch_seconds)(random_);
+  const bool hurried = progress_.interrupted || progress_.as_of < wanted;
+  watch_length_ =
+      std::chrono::seconds(hurried ? 1
+                                   : std::uniform_int_distribution(shortest_watch_seconds,
+                                                                   longest_watch_seconds)(random_));
   return {delay,
+          least_delay,
           fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
-                      url_encode(resource_version_), seconds),
-          true, std::chrono::seconds(seconds) + watch_grace};
+                      url_encode(resource_version_), watch_length_.count()),
+          true,
+          watch_length_ + watch_grace,
+          !hurried};
 }
 
 bool Reflector::on_data(std::string_view bytes) {
@@ -95,6 +102,9 @@ void Reflector::read_page() {
   if (metadata["resourceVersion"].text().empty()) {
     throw InputError("a list has no resourceVersion");
   }
+  if (pager_.between_lists()) {
+    list_started_ = started_;
+  }
   for (const Json item : page.root()["items"].items()) {
     sink_.listed(item);
   }
@@ -103,18 +113,23 @@ void Reflector::read_page() {
     resource_version_ = metadata["resourceVersion"].text();
     phase_ = Phase::Watch;
     sink_.list_finished();
+    progress_ = {.as_of = list_started_, .interrupted = false};
   }
 }
 
-void Reflector::on_end() {
+void Reflector::on_end(Clock::time_point now) {
   if (delay_ != Clock::duration::zero()) {
     return;  // An ERROR event, or a page that was too large, has decided already.
   }
   if (phase_ == Phase::List) {
     read_page();
+    return;
+  }
+  setbacks_ = 0;
+  if (now - started_ >= watch_length_) {
+    progress_ = {.as_of = started_, .interrupted = false};
   } else if (!heard_) {
-    // An idle watch is normal, but a server that ends each one at once must not be hammered.
-    setbacks_ = 0;
+    // A server that ends each watch at once must not be hammered.
     back_off();
   }
 }
@@ -124,7 +139,10 @@ void Reflector::on_refusal(int status, std::optional<std::chrono::seconds> retry
     start_over();
   }
   back_off();
-  delay_ = std::max<Clock::duration>(delay_, retry_after.value_or(0s));
+  least_delay_ = std::max<Clock::duration>(least_delay_, retry_after.value_or(0s));
+  delay_ = std::max(delay_, least_delay_);
+  progress_.interrupted = true;
+  progress_.forbidden = status == http_status::unauthorized || status == http_status::forbidden;
 }
 
 void Reflector::on_disconnect() {
@@ -133,10 +151,12 @@ void Reflector::on_disconnect() {
   if (!opened_) {
     start_over();
   }
+  progress_.interrupted = true;
   back_off();
 }
 
 void Reflector::on_garbage() {
+  progress_.interrupted = true;
   start_over();
   back_off();
 }
@@ -152,6 +172,7 @@ void Reflector::back_off() {
       first_backoff * (1U << std::min(setbacks_++, most_doublings)), longest_backoff);
   delay_ =
       Clock::duration(std::uniform_int_distribution(ceiling.count() / 2, ceiling.count())(random_));
+  least_delay_ = std::min<Clock::duration>(delay_, first_backoff);
 }
 
 }  // namespace portcullis

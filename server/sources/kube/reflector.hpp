@@ -33,16 +33,36 @@ class Reflector {
 
   struct Request {
     Clock::duration delay;
+    /// The part of the delay that must be waited even in a hurry.
+    Clock::duration least_delay;
     std::string query;
     bool is_watch;
     /// A connection that outlasts this has gone silent.
     Clock::duration timeout;
+    /// It will take long to advance the progress, so in a hurry it is better abandoned.
+    bool is_slow;
+  };
+
+  /// How far what the sink has been given can be trusted. A watch never says that it is up to date,
+  /// but one that runs its full time has delivered all that was stored when it began.
+  struct Progress {
+    Clock::time_point as_of = Clock::time_point::min();
+    /// Something failed, and no list or watch has run to its end since.
+    bool interrupted = true;
+    bool forbidden = false;
+
+    friend bool operator==(const Progress&, const Progress&) = default;
   };
 
   Reflector(Sink& sink, std::uint32_t seed) : sink_(sink), random_(seed) {}
 
-  /// Starts an exchange, which `on_end` or one of the three below it then ends.
-  Request next();
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+
+  /// Starts an exchange, which `on_end` or one of the three below it then ends, or the next call
+  /// abandons. While the progress is short of `wanted`, watches are as short as they can be.
+  Request next(Clock::time_point wanted = Clock::time_point::min());
+  /// The request is being sent.
+  void on_start(Clock::time_point now) { started_ = now; }
 
   /// The answer is a 200.
   void on_open() { opened_ = true; }
@@ -50,7 +70,7 @@ class Reflector {
   /// Throws InputError for a body that is not what was asked for: call `on_garbage`.
   bool on_data(std::string_view bytes);
   /// May throw as `on_data` does.
-  void on_end();
+  void on_end(Clock::time_point now);
   void on_refusal(int status, std::optional<std::chrono::seconds> retry_after);
   void on_disconnect();
   void on_garbage();
@@ -75,6 +95,11 @@ class Reflector {
   /// Exchanges since a watch last brought anything.
   unsigned setbacks_ = 0;
   Clock::duration delay_{};
+  Clock::duration least_delay_{};
+  Progress progress_;
+  Clock::time_point started_;
+  Clock::time_point list_started_;
+  std::chrono::seconds watch_length_{};
 };
 
 }  // namespace portcullis

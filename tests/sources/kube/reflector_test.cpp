@@ -31,7 +31,7 @@ struct Protocol {
   void page(const std::string& name, const std::string& token) {
     receive(R"({"metadata":{"resourceVersion":"7","continue":")" + token +
             R"("},"items":[{"metadata":{"name":")" + name + "\"}}]}");
-    reflector.on_end();
+    reflector.on_end({});
   }
 
   void start_watching() {
@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Protocol, "a page that is too large is asked for again, smaller
   page("a", "x");
   reflector.next();
   CHECK_FALSE(receive(std::string(max_api_reply_bytes + 1, ' '), max_api_reply_bytes));
-  reflector.on_end();
+  reflector.on_end({});
   CHECK(reflector.next().query == "limit=62&continue=x");
   page("b", "");
   CHECK(sink.calls == "start +a +b done ");
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(Protocol, "events may be split anywhere, and a bookmark only mo
   start_watching();
   receive(event("ADDED", "b", "8") + event("DELETED", "a", "9") + event("BOOKMARK", "", "12"),
           GENERATE(1U, 7U, 1000U));
-  reflector.on_end();
+  reflector.on_end({});
   CHECK(sink.calls == "~b -a ");
   CHECK_THAT(reflector.next().query, Contains("resourceVersion=12&"));
 }
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Protocol, "it starts over") {
     start_watching();
     CHECK_FALSE(
         receive("{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n" + event("ADDED", "z", "9")));
-    reflector.on_end();
+    reflector.on_end({});
   }
   SECTION("on a 410 between pages") {
     reflector.next();
@@ -129,6 +129,35 @@ TEST_CASE_METHOD(Protocol, "failures back off, with jitter, up to a ceiling") {
   CHECK(delays[4] >= 800ms);
   CHECK(std::ranges::max(delays) <= 10s);
   CHECK(delays[38] != delays[39]);
+}
+
+TEST_CASE("only a list, or a watch that ran its full time, shows the cache to be current") {
+  using namespace std::chrono_literals;
+  const Clock::time_point start{1h};
+  test::RecordingSink sink;
+  Reflector reflector(sink, 1);
+  const auto exchange = [&](Clock::time_point from, Clock::duration lasting,
+                            std::string_view body) {
+    reflector.on_start(from);
+    reflector.on_open();
+    reflector.on_data(body);
+    reflector.on_end(from + lasting);
+  };
+  reflector.next();
+  exchange(start, 5s, R"({"metadata":{"resourceVersion":"1"}})");
+  CHECK(reflector.progress() == Reflector::Progress{start, false});
+
+  CHECK(reflector.next().is_slow);
+  exchange(start + 10s, 3s, "");
+  CHECK(reflector.progress().as_of == start);
+
+  CHECK(reflector.next(start + 1s).query.ends_with("timeoutSeconds=1"));
+  reflector.on_open();
+  reflector.on_disconnect();
+  CHECK(reflector.progress().interrupted);
+  CHECK(reflector.next().query.ends_with("timeoutSeconds=1"));
+  exchange(start + 20s, 1s, "");
+  CHECK(reflector.progress() == Reflector::Progress{start + 20s, false});
 }
 
 }  // namespace
