@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "built_in.hpp"
+#include "portcullis/danger.hpp"
+#include "rbac/advice.hpp"
 #include "rbac/chain.hpp"
 #include "rbac/shortfall.hpp"
 
@@ -20,6 +22,8 @@ struct Granted {
   /// The permission that waives the check.
   Access waiver;
 };
+
+bool is_stock(const Role& role) { return find_label(role.labels, bootstrapping_label).has_value(); }
 
 class RbacEscalation final : public Policy {
  public:
@@ -109,16 +113,17 @@ class RbacEscalation final : public Policy {
     constexpr std::size_t most_listed = 200;
     const Shortfall beyond =
         shortfall(held, grant.rules.first(std::min(grant.rules.size(), most_listed)));
-    return {.severity = strict_ ? Severity::Deny : Severity::Warn,
-            .field = grant.field.empty() ? beyond.field : std::string(grant.field),
-            .message = fmt::format("{} can grant this only through {}, as it does not hold {}",
-                                   printable(user.name), grant.waiver.verb,
-                                   beyond ? describe(beyond.rules) : "all of it"),
-            .fixes = {{"Grant only what the requester holds, or add the rest to its own role",
-                       to_yaml(beyond.rules)}},
-            .witnesses = Witnesses{
-                .absence = Witnesses::Absence{std::string(user.name),
-                                              std::string(grant.waiver.object.ns), beyond.rules}}};
+    return {
+        .severity = strict_ ? Severity::Deny : Severity::Warn,
+        .field = grant.field.empty() ? beyond.field : std::string(grant.field),
+        .message = fmt::format("{} can grant this only through {}, as it does not hold {}",
+                               printable(user.name), grant.waiver.verb,
+                               beyond ? describe_plainly(beyond.rules) : "all of it"),
+        .fixes =
+            {{"Grant only what the requester holds, or have someone who holds the rest write it"}},
+        .witnesses = Witnesses{.absence = Witnesses::Absence{std::string(user.name),
+                                                             std::string(grant.waiver.object.ns),
+                                                             beyond.rules}}};
   }
 
   [[nodiscard]] Finding refusal(const Review& review, const Facts& facts,
@@ -131,8 +136,7 @@ class RbacEscalation final : public Policy {
                                  "escalate on clusterroles cluster-wide, without which it must "
                                  "have cluster-admin privileges to use the aggregationRule",
                                  user),
-          .fixes = {{"Have an administrator write this role, or give the requester this rule",
-                     to_yaml(escalate_on_cluster_roles())}},
+          .fixes = {{"List the role's rules instead, or have an administrator write it"}},
           .api_server_status = forbidden,
           .witnesses = Witnesses{.absence = Witnesses::Absence{std::string(review.user->name), "",
                                                                RuleList(full_authority())}}};
@@ -142,17 +146,41 @@ class RbacEscalation final : public Policy {
     Finding finding = finding_about(
         chain, Severity::Deny,
         fmt::format("{} is attempting to grant RBAC permissions not currently held: {}{}", user,
-                    describe(chain.front().missing), in_scope(review.target.ns)));
+                    describe_plainly(chain.front().missing), in_scope(review.target.ns)));
     finding.api_server_status = forbidden;
     if (const Binding* const binding = review.object.binding) {
       finding.field = grant.field;
       finding.witnesses.objects.emplace_back(binding->role);
     }
-    if (const Role* const own = chain.front().role; own != nullptr && own->ref() == review.target) {
+    if (auto fix = narrower_fix(review, facts, chain.front().missing)) {
+      finding.fixes = {*std::move(fix)};
+    } else if (const Role* const own = chain.front().role;
+               own != nullptr && own->ref() == review.target) {
       finding.fixes.push_back(
           {"That is the role being written, so someone who holds this has to add it"});
     }
     return finding;
+  }
+
+  /// Empty if granting all that is `missing` is the right advice.
+  [[nodiscard]] std::optional<Fix> narrower_fix(const Review& review, const Facts& facts,
+                                                Rules missing) const {
+    const std::string_view ns = review.target.ns;
+    const Binding* const binding = review.object.binding;
+    const Triage sorted = triage(missing, ns, facts);
+    // The requester's own role should not become a copy of one that it cannot edit.
+    if (binding != nullptr &&
+        (!sorted.administrative.empty() || is_stock(*facts.rbac.role(binding->role)))) {
+      return Fix{
+          fmt::format("Bind a narrower role, or have someone who holds {} write this binding",
+                      describe(binding->role))};
+    }
+    if (sorted.to_drop.empty() && sorted.administrative.empty()) {
+      return std::nullopt;
+    }
+    const Chain rest = delegations_.trace(facts.installed_rbac, *review.user, ns, sorted.to_grant);
+    return advise(sorted, binding == nullptr ? review.target : binding->role,
+                  is_short(rest) ? repair(rest) : Fix());
   }
 
   Delegations delegations_;

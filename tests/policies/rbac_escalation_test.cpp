@@ -45,6 +45,48 @@ TEST_CASE("the fix says what else follows from it") {
              Contains("That is the role being written"));
 }
 
+TEST_CASE("what would do nothing is to be dropped, and only the rest granted") {
+  Scenario write = ann_writes(
+      role("a/r", rule("route.openshift.io", "routes", "get") + rule("", "nodes secrets", "get")),
+      pods);
+  write.config = "platform: kubernetes";
+  write.stage = GENERATE(Stage::Validate, Stage::Preflight);
+  CHECK(write.findings() ==
+        "deny rules[0]: ann is attempting to grant RBAC permissions not currently held: get on "
+        "routes in route.openshift.io; get on nodes, secrets in namespace a\n"
+        "Drop get on routes in route.openshift.io from Role a/r: that API belongs to OpenShift, "
+        "and this cluster does not serve it\n"
+        "Drop get on nodes from Role a/r: nodes are cluster-scoped, so a Role cannot grant them\n"
+        "Add this rule to ClusterRole own\n" +
+            secrets);
+}
+
+TEST_CASE("nobody is advised to become an administrator") {
+  const std::string refusal = "ann is attempting to grant RBAC permissions not currently held: ";
+  CHECK(ann_writes(binding("a/b", "cluster-admin", user("ann")), pods).findings() ==
+        "deny roleRef: " + refusal +
+            "every verb on every resource in namespace a\n"
+            "Bind a narrower role, or have someone who holds ClusterRole cluster-admin write this "
+            "binding\n");
+  CHECK(ann_writes(role("r", secrets + rule(rbac, "clusterroles", "escalate")), secrets, "")
+            .findings() ==
+        "deny rules[1]: " + refusal +
+            "escalate on clusterroles in rbac.authorization.k8s.io cluster-wide\n"
+            "Replace escalate on clusterroles in rbac.authorization.k8s.io in ClusterRole r with "
+            "what is "
+            "really needed, or have an administrator write it: whoever holds that is an "
+            "administrator\n");
+  const std::string wanted = GENERATE(rule("*", "*", "*"), rule("", "*", "*"),
+                                      rule("", "groups", "impersonate"), rule(rbac, "*", "bind"));
+  CHECK_THAT(ann_writes(role("r", wanted), pods, "").response(),
+             Contains("Replace ") && !Contains("verbs: ["));
+}
+
+TEST_CASE("a long list of missing permissions leads with the dangerous ones") {
+  CHECK_THAT(ann_writes(binding("a/b", "edit", user("bob")), pods).findings(),
+             Contains("not currently held: permissions for reading secrets, "));
+}
+
 TEST_CASE("escalate and bind") {
   Scenario write = ann_writes(role("a/r", secrets), rule(rbac, "roles", "escalate"));
   CHECK_THAT(write.findings(), Contains("warn rules[0]: ann can grant this only through escalate"));
@@ -88,6 +130,11 @@ TEST_CASE("pasting the fix removes the finding") {
     const std::string wanted = role("r", to_yaml(random_rules(4)));
     const std::string findings = ann_writes(wanted, held, "").findings();
     RC_PRE(!findings.empty());
+    // These fixes are about the written role, and grant nothing or not all.
+    if (findings.starts_with("warn") || findings.find("\nDrop ") != std::string::npos ||
+        findings.find("\nReplace ") != std::string::npos) {
+      return;
+    }
     RC_ASSERT(ann_writes(wanted, held + findings.substr(findings.find("\n- ") + 1), "")
                   .actions()
                   .empty());
