@@ -12,6 +12,7 @@ std::vector<PolicyDefinition> built_in_policies() {
       policies::forbidden_grants(),      //
       policies::rbac_exposure(),         //
       policies::dead_rules(),            //
+      policies::broken_bindings(),       //
       policies::gcp_resource_tags(),     //
       policies::cpo_capabilities(),      //
   };

@@ -11,6 +11,7 @@ PolicyDefinition platform_rules();
 PolicyDefinition forbidden_grants();
 PolicyDefinition rbac_exposure();
 PolicyDefinition dead_rules();
+PolicyDefinition broken_bindings();
 PolicyDefinition gcp_resource_tags();
 PolicyDefinition cpo_capabilities();
 
