@@ -8,6 +8,8 @@ import json
 import os
 import subprocess
 import tarfile
+import threading
+import time
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,7 +18,7 @@ import yaml
 
 from harness.control_plane import ControlPlane
 from harness.objects import IMAGE_ANNOTATION, TAGS_LABEL, definition, hosted_cluster, namespace, review, role
-from harness.processes import SANITIZER, certificate, data, free_port, portcullis, program, wait_until
+from harness.processes import SANITIZER, certificate, data, free_port, portcullis, program, run, wait_until
 from harness.registry import BASIC, DOCKER, PASSWORD, Front, Registry, layer, payload, pull_secret
 from harness.relay import Relay
 from harness.webhook import Webhook, message
@@ -25,6 +27,7 @@ pytestmark = pytest.mark.concurrent
 
 UNSUPPORTED = "supports GCP resource tag propagation"
 HOSTED_CLUSTERS = "hostedclusters.hypershift.openshift.io"
+REGISTRATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 ELSEWHERE = "source.invalid"
 
 
@@ -116,6 +119,38 @@ def test_on_hypershifts_own_definition(request, registry, tls, tmp_path):
         assert UNSUPPORTED in cluster.apply(old).stderr
         admitted = cluster.apply(new)
         assert (admitted.returncode, admitted.stderr) == (0, "")
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("client", ["kubectl", "helm"])
+def test_clients_ride_out_a_stalled_registry_by_their_own_retries(cluster, registry, tls, tmp_path, client):
+    asked, recovered = threading.Event(), threading.Event()
+
+    def stall(request):
+        asked.set()
+        return not recovered.wait(60)
+
+    with Front(registry, tls, stall) as front, ThreadPoolExecutor(1) as pool, \
+            guarding(cluster, tmp_path, settings(tls)) as webhook:
+        # A stall that ends within the API server's timeout would need no retry.
+        for registration in cluster.request("GET", REGISTRATIONS)[1]["items"]:
+            for each in registration["webhooks"]:
+                each["timeoutSeconds"] = 2
+            assert cluster.request("PUT", f"{REGISTRATIONS}/{registration['metadata']['name']}", registration)[0] == 200
+
+        wanted = hosted_cluster(f"{front.host}/ocp/release:new", f"clusters/by-{client}")
+        (tmp_path / "chart/templates").mkdir(parents=True)
+        (tmp_path / "chart/Chart.yaml").write_text("{apiVersion: v2, name: hosted, version: 1.0.0}")
+        (tmp_path / "chart/templates/cluster.yaml").write_text(yaml.dump(wanted))
+        arguments = {"kubectl": ("apply", "-f", tmp_path / "chart/templates"),
+                     "helm": ("install", "hosted", tmp_path / "chart")}[client]
+        installing = pool.submit(run, program(client), "--kubeconfig", cluster.kubeconfig, *arguments)
+        assert asked.wait(60), installing.result()
+        time.sleep(3)
+        wait_until(lambda: installing.done() or webhook.metric("image_lookups_total", outcome="timed_out"))
+        assert not installing.done() and not cluster.get(wanted), installing.result()
+        recovered.set()
+        assert installing.result().stderr == "" and cluster.get(wanted)
 
 
 def test_each_lasting_failure_has_its_own_fix(tmp_path, serve, registry, private):
