@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.objects import review
+from harness.objects import binding, review, role, rule
 from harness.processes import EXAMPLES, data, portcullis, program, run
-from harness.webhook import Webhook, message
+from harness.webhook import Webhook, message, warnings
 
 REVIEWS = sorted((EXAMPLES / "reviews").glob("*.json"))
 ANSWERS = Path(__file__).parent / "answers"
@@ -97,3 +97,22 @@ def test_metrics_and_the_log(tmp_path):
     [line] = webhook.events("finding")
     assert line.items() >= {"uid": request["request"]["uid"], "user": 'eve"\\n\\u001b[2J', "policy": "platform-rules",
                             "object": "Role nim-service/model-cache", "action": "deny"}.items()
+
+
+def test_a_rollout_shows_what_would_be_denied_and_what_is_exempt(tmp_path):
+    exposing = review(binding("all", role("cluster-admin"), group="system:authenticated"))
+    waived = {"policy": "rbac-exposure", "names": ["waived"], "reason": "agreed"}
+    with Webhook(tmp_path, config={"maxMode": "warn", "exemptions": [waived]}, state=[]) as webhook:
+        assert warnings(webhook.ask(exposing)).startswith("enforce mode would deny this: [rbac-exposure]")
+        assert warnings(webhook.ask(review(role("r", rule("", "pod", "get"))))).startswith("[dead-rules]")
+        webhook.ask(review(binding("waived", role("cluster-admin"), group="system:authenticated")))
+        assert webhook.metric("would_deny_total") == webhook.metric("would_deny_total", policy="rbac-exposure") == 1
+    assert [(line["action"], line["wouldDeny"]) for line in webhook.events("finding")
+            if line["policy"] != "rbac-reach"] == [("warn", "true"), ("warn", "false"), ("exempt", "false")]
+
+
+def test_an_emergency_caps_every_policy_even_if_the_configuration_is_broken(tmp_path):
+    with Webhook(tmp_path, "--emergency", config={"polices": {}}, state=[]) as webhook:
+        assert webhook.ask(review(binding("all", role("cluster-admin"), group="system:authenticated")))["allowed"]
+        assert (webhook.metric("emergency"), webhook.metric("policy_mode", mode="enforce")) == (1, 0)
+    assert "polices" in webhook.events("configuration ignored")[0]["error"]
