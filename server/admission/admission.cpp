@@ -21,6 +21,8 @@ constexpr Clock::duration conflict_patience = 2s;
 constexpr Clock::duration election_grace = 1s;
 constexpr Clock::duration relay_interval = 250ms;
 
+constexpr std::size_t most_uncached_reads = 4;
+
 constexpr std::string_view not_confirmed = "the API server did not confirm it in time";
 
 bool is_enforced(const Review& review, const Engine& engine) {
@@ -47,6 +49,12 @@ bool may_list_bindings(const Rbac& rbac, const User& user) {
 bool may_restore_rights(const Snapshot& snapshot, const Review& review) {
   return snapshot.freshness.forbidden &&
          holds(snapshot.rbac, *review.user, full_authority().front());
+}
+
+std::set<ObjectName> uncached_among(std::set<ObjectName> names, const Snapshot& snapshot) {
+  std::erase_if(names,
+                [&](const ObjectName& name) { return !snapshot.uncached.contains(name.ref()); });
+  return names;
 }
 
 /// The denials that only Portcullis would make. The API server orders its own check by itself.
@@ -76,8 +84,13 @@ class Admission::Attempt {
     }
     if (!admission.corrections_.empty() || admission.discovery_) {
       Snapshot& corrected = corrected_.emplace(*cached);
-      admission.corrections_.apply_to(corrected.rbac);
+      admission.corrections_.apply_to(corrected);
       corrected.discovery = admission.discovery_ ? admission.discovery_ : corrected.discovery;
+    }
+    // What an uncached object grants is as uncertain as a pending write.
+    if (turn && !snapshot().uncached.empty()) {
+      with_uncached_ = turn->earlier();
+      with_uncached_.insert(with_uncached_.begin(), snapshot().uncached);
     }
   }
 
@@ -90,7 +103,7 @@ class Admission::Attempt {
   [[nodiscard]] const Snapshot& snapshot() const { return corrected_ ? *corrected_ : *cached; }
 
   [[nodiscard]] PendingVersions pending() const {
-    return turn ? PendingVersions(turn->earlier()) : PendingVersions();
+    return turn && with_uncached_.empty() ? turn->earlier() : with_uncached_;
   }
 
   /// Evaluates as if no pending write were stored, which is nearly always all that it takes.
@@ -152,6 +165,7 @@ class Admission::Attempt {
 
   const Admission& admission_;
   std::optional<Snapshot> corrected_;
+  PendingWrites::Versions with_uncached_;
   bool is_overtaken_ = false;
 };
 
@@ -273,6 +287,11 @@ Admission::Step Admission::judge(Clock::time_point now) {
       std::ranges::count_if(attempt.at_most->verdict.decisions, needs_confirming) < open) {
     questions.reads.insert(attempt.met.begin(), attempt.met.end());
   }
+  // With more of them, the write must be sound whatever they grant.
+  if (auto uncached = uncached_among(attempt.met, attempt.snapshot());
+      uncached_reads_ + uncached.size() <= most_uncached_reads) {
+    questions.reads.merge(uncached);
+  }
   if (attempt.rests_on_unknown_role() && !passes_unjudged()) {
     questions.reads.emplace(review_.object.binding->role);
   }
@@ -307,13 +326,19 @@ std::optional<Admission::Step> Admission::ask(Clock::time_point now, Questions q
   if (questions.empty() || may_restore_rights(snapshot, review_)) {
     return std::nullopt;
   }
-  if (now >= deadline_) {
+  const std::size_t uncached = uncached_reads_ + uncached_among(questions.reads, snapshot).size();
+  if (now >= deadline_ || uncached > most_uncached_reads) {
     // What is left may need no answer, once the escalation check is left to the API server.
-    return std::exchange(leaves_escalation_, true)
-               ? give_up(Cause::Unconfirmed, std::string(not_confirmed))
-               : Sleep{now};
+    if (!std::exchange(leaves_escalation_, true)) {
+      return Sleep{now};
+    }
+    return uncached > most_uncached_reads
+               ? give_up(Cause::Overloaded,
+                         "it rests on too many objects that are too large to cache")
+               : give_up(Cause::Unconfirmed, std::string(not_confirmed));
   }
-  unanswered_.emplace(Unanswered{std::move(asked), snapshot.rbac});
+  uncached_reads_ = uncached;
+  unanswered_.emplace(Unanswered{std::move(asked), snapshot});
   return Ask{std::move(questions)};
 }
 

@@ -118,9 +118,10 @@ class Admission {
   struct Unanswered {
     /// What will have been asked, and the cache as it was when this was.
     Questions asked;
-    RbacStore cache;
+    Snapshot cache;
   };
   std::optional<Unanswered> unanswered_;
+  std::size_t uncached_reads_ = 0;
   bool leaves_escalation_ = false;
   /// Set from a FetchImage until its answer.
   std::optional<ImageQuery> awaited_image_;

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "admission/questions.hpp"
+#include "admission/sources.hpp"
 
 namespace portcullis {
 
@@ -12,8 +12,8 @@ namespace portcullis {
 class Corrections {
  public:
   /// `cached` is the cache as it was when `read` was asked for.
-  void add(const Answers::Read& read, const RbacStore& cached);
-  void apply_to(RbacStore& cache) const;
+  void add(const Answers::Read& read, const Snapshot& cached);
+  void apply_to(Snapshot& cache) const;
 
   [[nodiscard]] bool empty() const { return objects_.empty(); }
 

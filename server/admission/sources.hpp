@@ -38,6 +38,9 @@ struct Snapshot {
   /// Null unless it includes files.
   std::shared_ptr<const Inventory> inventory{};
   Freshness freshness{};
+  /// The objects that were too large to cache, as the most that each may grant. In their place
+  /// `rbac` has the least. A review that meets one reads it.
+  RbacStore uncached{};
 };
 
 class Confirmer {

@@ -64,10 +64,10 @@ std::shared_ptr<const Configuration> load_configuration(const CommonOptions& com
   }
   std::shared_ptr<Configuration> configuration;
   try {
-    configuration = std::const_pointer_cast<Configuration>(Configuration::load(common, files));
+    configuration = Configuration::load(common, files);
   } catch (const InputError& error) {
     log::write(log::Level::Error, "configuration ignored", {{"error", error.what()}});
-    configuration = std::const_pointer_cast<Configuration>(Configuration::load(common, {}));
+    configuration = Configuration::load(common, {});
   }
   configuration->engine.cap(Mode::Warn);
   return configuration;
@@ -183,7 +183,7 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
                            .connections = server.connections(),
                            .cached_images = images.cache_size(),
                            .pending_writes = pending == nullptr ? 0 : pending->size(),
-                           .cache_bytes = 0,
+                           .cache_bytes = cluster->large_object_bytes(),
                            .holds_lease = leadership->holder == Leadership::Holder::Self &&
                                           Clock::now() <= leadership->valid_until,
                            .emergency = options.emergency});

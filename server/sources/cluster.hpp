@@ -23,6 +23,8 @@ class Cluster : public ObjectSource {
   [[nodiscard]] virtual std::shared_ptr<const Snapshot> snapshot() const = 0;
   /// For how long the snapshot may have been missing changes.
   [[nodiscard]] virtual Clock::duration staleness() const { return {}; }
+  /// What its large objects take, which is bounded.
+  [[nodiscard]] virtual std::size_t large_object_bytes() const { return 0; }
   /// Both null if the snapshot cannot go stale.
   [[nodiscard]] virtual Confirmer* confirmer() { return nullptr; }
   [[nodiscard]] virtual PendingWrites* pending_writes() { return nullptr; }

@@ -140,6 +140,32 @@ def test_no_stored_object_stops_the_cache(fresh_cluster, tmp_path):
     assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
 
 
+@pytest.mark.release_only
+def test_one_tenants_large_objects_neither_fill_the_cache_nor_change_a_verdict(fresh_cluster, tmp_path):
+    cluster, secrets = fresh_cluster, rule("", "secrets", "get")
+    names = [f"{i:x}" for i in range(150_000)]
+    roles = [role(f"default/large-{i}", {**PODS, "resourceNames": names}, secrets) for i in range(56)]
+    roles[-1]["rules"].pop()
+    crowded = binding("default/crowded", role("later"), group="system:authenticated")
+    crowded["subjects"] += [{"kind": "User", "name": name} for name in names[:15_000]]
+    with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig) as webhook:
+        cluster.create(*roles, crowded, *(binding(f"default/b{i}", each, user="tenant") for i, each in enumerate(roles)),
+                       binding("default/one", roles[50], user="ann"), binding("last", role("cluster-admin"), user="z"))
+        wait_until(lambda: len(webhook.events("too large to cache")) >= 55 and cache_grants(webhook, "z", PODS), 120)
+
+        def code(item, user=None):
+            return webhook.ask(review(item, user=user)).get("status", {"code": 200})["code"]
+
+        assert code(binding("default/all", roles[54], user="system:anonymous")) == 403
+        assert code(binding("default/all", roles[55], user="system:anonymous")) == 200
+        assert (code(role("default/r", secrets), "ann"), code(role("default/r", PODS), "ann")) == (200, 403)
+        assert code(role("default/r", secrets), "tenant") == 200
+        assert code(role("later", secrets)) == 403
+        assert code(role("other", secrets)) == 200
+        print(f"peak: {webhook.memory_mib('VmHWM'):.0f} MiB")
+        assert webhook.memory_mib("VmHWM") < 200
+
+
 @pytest.mark.parametrize("mode", ["enforce", "warn"])
 def test_another_authorizer_may_grant_escalate(tmp_path, mode):
     policy = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy",

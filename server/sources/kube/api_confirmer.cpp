@@ -21,15 +21,22 @@ constexpr auto call_interval = Clock::duration(1s) / ApiConfirmer::most_calls_pe
 constexpr auto burst_allowance = 100 * call_interval;
 constexpr std::size_t max_list_bytes = std::size_t{32} * 1024 * 1024;
 
-Answers read_rbac(ApiClient& client, const ObjectName& name, Clock::duration timeout) {
+Answers read_rbac(ApiClient& client, LargeObjects& large_objects, const ObjectName& name,
+                  Clock::duration timeout) {
   const ObjectRef ref = name.ref();
   const ApiCall call{.path = api_path(ref), .timeout = timeout};
   Answers answers;
   std::vector<StoredObject>& found = answers.reads.emplace_back(Answers::Read{name, {}}).found;
+  const auto add = [&](Json object) {
+    if (!found.emplace_back(large_objects.keep(decode_stored(object, ref)))) {
+      throw TooLarge("there is no room for the large objects in " + call.path);
+    }
+  };
   if (ref.name.empty()) {
     std::size_t bytes = 0;
     client.list(call, [&](Json item) {
-      bytes += size_of(found.emplace_back(decode_stored(item, ref)).view());
+      add(item);
+      bytes += size_of(found.back().view());
       if (bytes > max_list_bytes) {
         throw TooLarge(call.path + " holds more than one review may read");
       }
@@ -38,7 +45,7 @@ Answers read_rbac(ApiClient& client, const ObjectName& name, Clock::duration tim
   }
   const ApiReply reply = client.call(call);
   if (reply.status == http_status::ok) {
-    found.push_back(decode_stored(JsonDocument(reply.body).root(), ref));
+    add(JsonDocument(reply.body).root());
   } else if (reply.status != http_status::not_found && reply.status != http_status::bad_request) {
     throw NetworkError(reply.problem());
   }
@@ -93,8 +100,9 @@ std::shared_ptr<void> ApiConfirmer::ask(const Questions& questions, std::string_
   };
   for (const ObjectName& asked : questions.reads) {
     const ObjectName read = widened(asked);
-    add(api_path(read.ref()), tenant,
-        [read](Tools& tools, auto timeout) { return read_rbac(tools.client, read, timeout); });
+    add(api_path(read.ref()), tenant, [this, read](Tools& tools, auto timeout) {
+      return read_rbac(tools.client, large_objects_, read, timeout);
+    });
   }
   // No list stands in for these, so a flood of them must not hold up even the tenant's own reads.
   for (const std::string& review : questions.access_reviews) {

@@ -10,6 +10,7 @@
 #include "base/fair_queue.hpp"
 #include "sources/kube/api_client.hpp"
 #include "sources/kube/discovery_reader.hpp"
+#include "sources/kube/large_objects.hpp"
 
 namespace portcullis {
 
@@ -60,6 +61,9 @@ class ApiConfirmer final : public Confirmer {
   void work(const std::stop_token& stop);
 
   ApiServer& server_;
+  /// What waiting reviews have read.
+  LargeObjects large_objects_{
+      {.total = std::size_t{96} * 1024 * 1024, .per_namespace = std::size_t{48} * 1024 * 1024}};
   std::mutex mutex_;
   std::condition_variable_any queued_;
   /// A shared call is in the lane of each who wants it, and starts from the first to reach it.

@@ -27,23 +27,31 @@ class LiveCluster::RbacSink final : public Watch::Sink {
   void list_started() override {
     listed_ = {};
     changed_in_list_ = {};
+    uncached_in_list_ = {};
   }
 
   void listed(Json object) override {
     // Reusing what has not changed keeps a second list from doubling the memory.
-    StoredObject known = cluster_.snapshot()->rbac.find(identify(object, {.kind = kind_}));
+    const auto snapshot = cluster_.snapshot();
+    const ObjectRef ref = identify(object, {.kind = kind_});
+    const StoredObject known = snapshot->rbac.find(ref);
     const bool current =
         known && known.meta().resource_version == object.at("metadata.resourceVersion").text();
-    const StoredObject& item =
-        listed_.emplace_back(current ? std::move(known) : decode_stored(object, {.kind = kind_}));
+    const Event event = current ? Event{known, snapshot->uncached.find(ref)} : to_event(object);
+    listed_.push_back(event.object);
+    if (event.at_most) {
+      uncached_in_list_.push_back(event.at_most);
+    }
     if (!current && is_relist_) {
-      changed_in_list_.push_back(item);
+      changed_in_list_.push_back(event.object);
     }
   }
 
   void list_finished() override {
-    StoredWrites writes =
-        cluster_.edit([this](Snapshot& next) { next.rbac.replace(kind_, std::nullopt, listed_); });
+    StoredWrites writes = cluster_.edit([this](Snapshot& next) {
+      next.rbac.replace(kind_, std::nullopt, listed_);
+      next.uncached.replace(kind_, std::nullopt, std::exchange(uncached_in_list_, {}));
+    });
     for (const StoredObject& object : std::exchange(listed_, {})) {
       cluster_.pending_writes_.observe(object, false);
     }
@@ -51,11 +59,9 @@ class LiveCluster::RbacSink final : public Watch::Sink {
     is_relist_ = true;
   }
 
-  void changed(Json object) override {
-    events_.push_back({decode_stored(object, {.kind = kind_}), true});
-  }
+  void changed(Json object) override { events_.push_back(to_event(object)); }
   void deleted(Json object) override {
-    events_.push_back({decode_stored(object, {.kind = kind_}), false});
+    events_.push_back({Outline(decode_stored(object, {.kind = kind_})).at_least, {}, false});
   }
 
   void flush(const Reflector::Progress& progress) override {
@@ -69,6 +75,11 @@ class LiveCluster::RbacSink final : public Watch::Sink {
           next.rbac.put(event.object);
         } else {
           next.rbac.erase(event.object.ref());
+        }
+        if (event.at_most) {
+          next.uncached.put(event.at_most);
+        } else {
+          next.uncached.erase(event.object.ref());
         }
       }
       cluster_.progress_.at(static_cast<std::size_t>(kind_)) = progress;
@@ -89,8 +100,20 @@ class LiveCluster::RbacSink final : public Watch::Sink {
  private:
   struct Event {
     StoredObject object;
-    bool exists;
+    /// Set if the object is too large to cache, and `object` is only its outline.
+    StoredObject at_most{};
+    bool exists = true;
   };
+
+  Event to_event(Json object) {
+    const StoredObject whole = decode_stored(object, {.kind = kind_});
+    if (StoredObject kept = cluster_.large_objects_.keep(whole)) {
+      return {std::move(kept)};
+    }
+    log::write(log::Level::Warn, "too large to cache", {{"object", describe(whole.ref())}});
+    const Outline outline(whole);
+    return {outline.at_least, outline.at_most};
+  }
 
   void report(StoredWrites writes, std::vector<StoredObject> objects) {
     if (!objects.empty() && writes.before->freshness.synced) {
@@ -105,6 +128,7 @@ class LiveCluster::RbacSink final : public Watch::Sink {
   Reflector::Progress progress_;
   std::vector<StoredObject> listed_;
   std::vector<StoredObject> changed_in_list_;
+  std::vector<StoredObject> uncached_in_list_;
   std::vector<Event> events_;
 };
 

@@ -10,6 +10,7 @@
 #include "base/published.hpp"
 #include "sources/cluster.hpp"
 #include "sources/kube/api_confirmer.hpp"
+#include "sources/kube/large_objects.hpp"
 #include "sources/kube/watch.hpp"
 
 namespace portcullis {
@@ -34,6 +35,7 @@ class LiveCluster final : public Cluster {
     return published_.get();
   }
   [[nodiscard]] PendingWrites* pending_writes() override { return &pending_writes_; }
+  [[nodiscard]] std::size_t large_object_bytes() const override { return large_objects_.bytes(); }
   void catch_up(Clock::time_point time) override;
   [[nodiscard]] Clock::duration staleness() const override;
   [[nodiscard]] Confirmer* confirmer() override { return &confirmer_; }
@@ -56,6 +58,8 @@ class LiveCluster final : public Cluster {
   Published<Snapshot> published_;
   /// For each of the four RBAC kinds, under `edit_mutex_`.
   std::array<Reflector::Progress, 4> progress_;
+  LargeObjects large_objects_{
+      {.total = std::size_t{128} * 1024 * 1024, .per_namespace = std::size_t{8} * 1024 * 1024}};
   PendingWrites pending_writes_;
   std::function<void(StoredWrites)> on_stored_;
 
