@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -45,9 +46,33 @@ std::string read_bytes(std::FILE* file, std::string_view name) {
   return bytes;
 }
 
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+[[noreturn]] void fail(std::string_view path) { fail(path, {errno, std::generic_category()}); }
+
+std::string read_bytes(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) {
+    fail(path);
+  }
+  return read_bytes(file.get(), path);
+}
+
+std::string_view byte_order_mark(Encoding encoding) {
+  static constexpr std::array<std::string_view, 4> marks{"", "\xef\xbb\xbf", "\xff\xfe",
+                                                         "\xfe\xff"};
+  return marks.at(static_cast<std::size_t>(encoding));
+}
+
 /// As in kubectl, a byte-order mark decides, and without one the text is UTF-8.
-std::string decode(std::string bytes) {
-  if (const bool little = bytes.starts_with("\xff\xfe"); little || bytes.starts_with("\xfe\xff")) {
+TextFile decode(std::string name, std::string bytes) {
+  Encoding encoding = Encoding::Utf8;
+  for (const Encoding each : {Encoding::MarkedUtf8, Encoding::Utf16Little, Encoding::Utf16Big}) {
+    encoding = bytes.starts_with(byte_order_mark(each)) ? each : encoding;
+  }
+  bytes.erase(0, byte_order_mark(encoding).size());
+  if (encoding >= Encoding::Utf16Little) {
+    const bool little = encoding == Encoding::Utf16Little;
     std::u16string units;
     for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
       const auto low = static_cast<unsigned char>(bytes[little ? i : i + 1]);
@@ -56,21 +81,62 @@ std::string decode(std::string bytes) {
     }
     bytes = boost::locale::conv::utf_to_utf<char>(units);
   }
-  return bytes.starts_with("\xef\xbb\xbf") ? bytes.substr(3) : std::move(bytes);
+  return {std::move(name), std::move(bytes), encoding};
+}
+
+std::string encode(std::string_view text, Encoding encoding) {
+  std::string bytes(byte_order_mark(encoding));
+  if (encoding < Encoding::Utf16Little) {
+    return bytes.append(text);
+  }
+  const bool little = encoding == Encoding::Utf16Little;
+  for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>(text.begin(), text.end())) {
+    bytes += static_cast<char>(little ? unit % 256 : unit / 256);
+    bytes += static_cast<char>(little ? unit / 256 : unit % 256);
+  }
+  return bytes;
+}
+
+/// Returns whether the bytes are on disk, under the owner and permissions of `like`.
+bool write_like(int descriptor, std::string_view bytes, const struct stat& like) {
+  const File file(fdopen(descriptor, "wb"), std::fclose);
+  // Only root may give a file away. Anyone else becomes its owner, as with an editor.
+  return file && (fchown(descriptor, like.st_uid, like.st_gid) == 0 || errno == EPERM) &&
+         fchmod(descriptor, like.st_mode) == 0 &&
+         std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+         std::fflush(file.get()) == 0 && fsync(descriptor) == 0;
 }
 
 }  // namespace
 
 TextFile read_text(const std::string& path) {
-  if (path == "-") {
-    return {"<stdin>", decode(read_bytes(stdin, "<stdin>"))};
+  return path == "-" ? decode(std::string(stdin_name), read_bytes(stdin, stdin_name))
+                     : decode(path, read_bytes(path));
+}
+
+void replace_text(const TextFile& original, std::string_view text) {
+  const std::string& name = original.name;
+  std::error_code error;
+  const fs::path target = fs::canonical(name, error);  // A symbolic link stays one.
+  struct stat status{};
+  if (error || stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0) {
+    fail(name);
   }
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
-                                                             std::fclose);
-  if (!file) {
-    fail(path, {errno, std::generic_category()});
+  if (read_bytes(name) != encode(original.text, original.encoding)) {
+    throw InputError(fmt::format("{}: it has changed since it was read, or its encoding is broken",
+                                 printable(name)));
   }
-  return {path, decode(read_bytes(file.get(), path))};
+  std::string temporary = target.parent_path() / ".portcullis-XXXXXX";
+  const int descriptor = mkstemp(temporary.data());
+  if (descriptor < 0) {
+    fail(name);
+  }
+  if (!write_like(descriptor, encode(text, original.encoding), status) ||
+      std::rename(temporary.c_str(), target.c_str()) != 0) {
+    const std::error_code cause(errno, std::generic_category());
+    fs::remove(temporary, error);
+    fail(name, cause);
+  }
 }
 
 std::vector<std::string> list_documents(const std::string& path) {
@@ -84,7 +150,7 @@ std::vector<std::string> list_documents(const std::string& path) {
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
       } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") &&
-                 !entry->is_directory()) {
+                 !entry->is_directory() && !entry->is_other()) {
         files.push_back(entry->path().string());
       }
     }
