@@ -16,6 +16,8 @@ policies:
         namespaces: ["team-*"]
         grants: [{apiGroups: [""], resources: [pods/exec], verbs: [create, get]}]
         message: Use the debug gateway instead.
+  cpo-capabilities:
+    ignoreLabelsAnnotation: true   # Go by the image itself, which knownImages describes below.
 
 registries:
   # These two answer the examples without a registry.
