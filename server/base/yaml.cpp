@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/json_document.hpp"
 #include "base/json_writer.hpp"
 #include "portcullis/rule.hpp"
@@ -20,6 +20,8 @@ namespace {
 
 using Type = Node::Type;
 
+constexpr std::size_t usual_members = 4;
+
 // kubectl reads YAML 1.1, in which `off` and `n` are booleans.
 constexpr auto null_words = std::to_array<std::string_view>({"", "~", "null", "Null", "NULL"});
 constexpr auto true_words = std::to_array<std::string_view>(
@@ -28,9 +30,6 @@ constexpr auto false_words = std::to_array<std::string_view>(
     {"n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"});
 
 std::optional<JsonValue> to_number(std::string text) {
-  if (text.find_first_of("+-.0123456789") != 0) {
-    return std::nullopt;
-  }
   std::erase(text, '_');
   const char* const end = text.data() + text.size();
   char* stop = nullptr;
@@ -48,13 +47,17 @@ std::optional<JsonValue> to_number(std::string text) {
 }
 
 Type plain_type(const std::string& text) {
+  const char first = text.empty() ? '~' : text.front();
+  if ((first >= '0' && first <= '9') || first == '+' || first == '-' || first == '.') {
+    return to_number(text) ? Type::Number : Type::String;
+  }
+  if (constexpr std::size_t longest_word = 5; text.size() > longest_word) {
+    return Type::String;
+  }
   if (contains(null_words, text)) {
     return Type::Null;
   }
-  if (contains(true_words, text) || contains(false_words, text)) {
-    return Type::Boolean;
-  }
-  return to_number(text) ? Type::Number : Type::String;
+  return contains(true_words, text) || contains(false_words, text) ? Type::Boolean : Type::String;
 }
 
 std::string_view view(const yaml_char_t* text) {
@@ -63,17 +66,54 @@ std::string_view view(const yaml_char_t* text) {
 
 int line_of(const yaml_mark_t& mark) { return static_cast<int>(mark.line) + 1; }
 
-/// The line of the first `{{` that is outside quotes and comments, as far as one line can show.
-std::optional<int> template_line(std::string_view text, int from_line) {
-  for (int number = 1; !text.empty(); ++number) {
+std::optional<int> template_line(std::string_view text, int from_line, int to_line) {
+  for (int number = 1; !text.empty() && number <= to_line; ++number) {
     const std::string_view line = take_until(text, '\n');
-    const std::size_t action = line.find("{{");
-    if (number >= from_line && action < line.find_first_of("\"'#")) {
+    if (number >= from_line && has_template_action(line)) {
       return number;
     }
   }
   return std::nullopt;
 }
+
+bool uses_helm(std::string_view text) {
+  static constexpr auto marks = std::to_array<std::string_view>(
+      {".Values", ".Release.", ".Chart.", ".Capabilities.", " include \""});
+  return std::ranges::any_of(marks,
+                             [&](auto mark) { return text.find(mark) != std::string_view::npos; });
+}
+
+/// libyaml counts characters. Its marks come nearly in order, so a cursor finds their bytes.
+class ByteOffsets {
+ public:
+  explicit ByteOffsets(std::string_view text)
+      : text_(text), ascii_(std::ranges::none_of(text, continues_character)) {}
+
+  std::uint32_t of(const yaml_mark_t& mark) {
+    if (ascii_) {
+      return static_cast<std::uint32_t>(mark.index);
+    }
+    while (character_ < mark.index && byte_ < text_.size()) {
+      ++byte_;
+      character_ += at_character() ? 1U : 0U;
+    }
+    while (character_ > mark.index) {
+      --byte_;
+      character_ -= at_character() ? 1U : 0U;
+    }
+    return byte_;
+  }
+
+ private:
+  [[nodiscard]] bool at_character() const {
+    return byte_ == text_.size() || !continues_character(text_[byte_]);
+  }
+
+  std::string_view text_;
+  bool ascii_;
+  std::size_t character_ = 0;
+  std::uint32_t byte_ = 0;
+};
 
 /// Keeps the last member of each key, in the first one's place.
 void drop_repeated_keys(std::vector<Node>& members) {
@@ -101,8 +141,10 @@ void drop_repeated_keys(std::vector<Node>& members) {
 
 class Parser {
  public:
-  Parser(std::string_view text, std::string_view file) : text_(text), file_(file) {
+  Parser(std::string_view text, std::string_view file, const std::function<void(Node)>& on_item)
+      : text_(text), file_(file), on_item_(&on_item), offsets_(text) {
     yaml_parser_initialize(&parser_);
+    yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
     const char* const bytes = text.empty() ? "" : text.data();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(bytes),
                                  text.size());
@@ -140,8 +182,11 @@ class Parser {
   }
 
   [[noreturn]] void fail_unless_template(int line, std::string_view problem) const {
-    if (const auto action = template_line(text_, document_line_); action && *action <= line + 1) {
-      fail(*action, "this is an unrendered Helm template; pipe the output of `helm template`");
+    if (const auto action = template_line(text_, document_line_, line + 1)) {
+      throw Unrendered(fmt::format("{}:{}: this is an unrendered {}", printable(file_), *action,
+                                   uses_helm(text_)
+                                       ? "Helm template; pipe the output of `helm template`"
+                                       : "template; pipe what it renders to"));
     }
     fail(line, problem);
   }
@@ -168,27 +213,31 @@ class Parser {
   }
 
   /// Reads the value that starts at the current event.
-  Node node(std::size_t depth) {
+  Node node(std::size_t depth, bool is_items = false) {
     check_depth(depth);
     Node read{.line = line_of(event_.start_mark), .file = file_};
-    read.last_line = read.line;
+    read.span = {offsets_.of(event_.start_mark), offsets_.of(event_.end_mark)};
     std::string anchor;
     switch (event_.type) {
       case YAML_ALIAS_EVENT:
-        return alias(read.line, depth);
+        return alias(read, depth);
       case YAML_SCALAR_EVENT:
         anchor = view(event_.data.scalar.anchor);
         scalar(read);
         break;
       case YAML_SEQUENCE_START_EVENT:
         anchor = view(event_.data.sequence_start.anchor);
-        sequence(read, depth);
+        sequence(read, depth, is_items && anchor.empty());
         break;
       default:
         anchor = view(event_.data.mapping_start.anchor);
         mapping(read, depth);
     }
+    if (read.flow) {
+      read.span.end = offsets_.of(event_.end_mark);
+    }
     if (!anchor.empty()) {
+      read.shared = read.holds_shared = true;
       charge_copy(read, depth);
       anchors_[anchor] = read;
     }
@@ -200,20 +249,31 @@ class Parser {
     read.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
     const bool plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && view(scalar.tag) != YAML_STR_TAG;
     read.type = plain ? plain_type(read.text) : Type::String;
-    // A block scalar ends at the start of the next line.
-    const int end_line = line_of(event_.end_mark) - (event_.end_mark.column == 0 ? 1 : 0);
-    read.last_line = std::max(read.line, end_line);
   }
 
-  void sequence(Node& read, std::size_t depth) {
+  static void extend(Node& parent, const Node& child) {
+    parent.span.end = child.span.end;
+    parent.holds_shared = parent.holds_shared || child.holds_shared;
+  }
+
+  void sequence(Node& read, std::size_t depth, bool hands_over) {
     read.type = Type::Sequence;
+    read.flow = event_.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
     while (advance() != YAML_SEQUENCE_END_EVENT) {
-      read.last_line = read.children.emplace_back(node(depth + 1)).last_line;
+      Node item = node(depth + 1);
+      extend(read, item);
+      if (hands_over) {
+        (*on_item_)(std::move(item));
+      } else {
+        read.children.push_back(std::move(item));
+      }
     }
   }
 
   void mapping(Node& read, std::size_t depth) {
     read.type = Type::Mapping;
+    read.flow = event_.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
+    read.children.reserve(usual_members);
     std::vector<Node> merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
       Node key = node(depth + 1);
@@ -221,13 +281,16 @@ class Parser {
         fail_unless_template(key.line, "a mapping's key must be text");
       }
       advance();
-      Node value = node(depth + 1);
-      read.last_line = value.last_line;
+      Node value = node(depth + 1, depth == 1 && *on_item_ && key.text == "items");
+      extend(read, key);
+      extend(read, value);
       if (key.text == "<<") {
         collect_merged(std::move(value), merged);
       } else {
         value.key = std::move(key.text);
         value.line = key.line;
+        value.key_span = key.span;
+        value.shared = value.shared || key.shared;
         read.children.push_back(std::move(value));
       }
     }
@@ -245,7 +308,7 @@ class Parser {
       if (value.type == Type::Sequence) {
         collect_merged(std::move(child), merged);
       } else {
-        merged.push_back(std::move(child));
+        merged.emplace_back(std::move(child)).shared = true;
       }
     }
   }
@@ -262,15 +325,16 @@ class Parser {
     }
   }
 
-  Node alias(int line, std::size_t depth) {
+  Node alias(const Node& place, std::size_t depth) {
     const std::string_view name = view(event_.data.alias.anchor);
     const Node* const anchored = find_in(anchors_, name);
     if (anchored == nullptr) {
-      fail(line, fmt::format("the alias *{} has no anchor before it", printable(name)));
+      fail(place.line, fmt::format("the alias *{} has no anchor before it", printable(name)));
     }
     charge_copy(*anchored, depth);
     Node copy = *anchored;
-    copy.line = copy.last_line = line;
+    copy.line = place.line;
+    copy.span = place.span;
     return copy;
   }
 
@@ -288,6 +352,8 @@ class Parser {
 
   std::string_view text_;
   std::string_view file_;
+  const std::function<void(Node)>* on_item_;
+  ByteOffsets offsets_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   int document_line_ = 1;
@@ -334,7 +400,7 @@ const Node* Node::find(std::string_view name) const {
   return type == Type::Mapping && found != children.end() ? &*found : nullptr;
 }
 
-const Node& Node::nearest_to(std::string_view path) const {
+const Node* Node::follow(std::string_view& path) const {
   path.remove_prefix(std::min(path.find_first_not_of(".[]"), path.size()));
   const std::string_view step = path.substr(0, path.find_first_of(".[]"));
   const Node* next = step.empty() ? nullptr : find(step);
@@ -343,12 +409,25 @@ const Node& Node::nearest_to(std::string_view path) const {
                              index < children.size()) {
     next = &children[index];
   }
-  return next == nullptr ? *this : next->nearest_to(path.substr(step.size()));
+  path.remove_prefix(next == nullptr ? 0 : step.size());
+  return next;
+}
+
+const Node& Node::nearest_to(std::string_view path) const {
+  const Node* const next = follow(path);
+  return next == nullptr ? *this : next->nearest_to(path);
+}
+
+bool has_template_action(std::string_view line) {
+  static constexpr auto openings = std::to_array<std::string_view>({"{{", "{%", "<%", "%{", "${"});
+  line = line.substr(0, line.find_first_of("\"'#"));
+  return std::ranges::any_of(openings,
+                             [&](auto each) { return line.find(each) != std::string_view::npos; });
 }
 
 void parse(std::string_view text, std::string_view file,
-           const std::function<void(Node)>& on_document) {
-  Parser parser(text, file);
+           const std::function<void(Node)>& on_document, const std::function<void(Node)>& on_item) {
+  Parser parser(text, file, on_item);
   while (auto document = parser.next_document()) {
     if (document->type != Type::Null) {
       on_document(*std::move(document));

@@ -1,20 +1,35 @@
 #include "report/audit.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include <filesystem>
+#include <map>
 #include <set>
 
+#include "admission/decode.hpp"
 #include "command_line/output.hpp"
+#include "command_line/progress.hpp"
 #include "commands.hpp"
 
 namespace portcullis::cli {
 namespace {
 
-void show_progress(std::string_view text) {
-  if (static const bool on_terminal = isatty(STDERR_FILENO) == 1; on_terminal) {
-    fmt::print(stderr, "\r{:40}\r", text);
+/// Gives each finding its place in the files of `--state`. A pipe cannot be read a second time.
+void place_in_files(const CommonOptions& common, Report& report) {
+  std::multimap<ObjectRef, ReportEntry*> entries;
+  for (ReportEntry& entry : report.entries) {
+    entries.emplace(entry.object.ref(), &entry);
   }
+  std::vector<std::string> paths = common.state;
+  std::erase_if(paths, [](const std::string& path) {
+    return path == "-" || std::filesystem::is_other(path);
+  });
+  read_manifests(paths, common.default_ns(), [&](const Manifest& manifest) {
+    if (manifest.kind != Kind::Other) {
+      const auto [first, last] = entries.equal_range(identify(manifest.json, manifest.fallback()));
+      std::for_each(first, last, [&](const auto& each) { each.second->place(manifest.origin); });
+    }
+  });
 }
 
 /// An audit has no requester, so it cannot tell whether an exemption that names one is needed.
@@ -32,20 +47,20 @@ void note_idle_exemptions(const Engine& engine, const std::set<const Exemption*>
   }
 }
 
-int audit(const CommonOptions& common, const std::string& format) {
-  show_progress("Reading the cluster");
+int audit(const CommonOptions& common, const ReportOptions& output) {
+  Report report{.selection = output.selection(common.policies)};
   Setup setup(common, Setup::Reach::Always);
   // Left for the exit to reclaim: freeing a large cluster object by object takes a fifth of the
   // run.
   [[maybe_unused]] static const auto* volatile const never_freed = new auto(setup.snapshot);
   const Evaluator evaluator = setup.evaluator();
-  Report report;
   std::set<const Exemption*> used;
+  std::optional<Progress> progress(std::in_place);
   portcullis::audit(
       evaluator, *setup.cluster,
       [&](const Review& review, Verdict verdict, std::size_t done, std::size_t total) {
-        if (constexpr std::size_t step = 1000; done % step == 1) {
-          show_progress(fmt::format("Judging {} of {}", done, total));
+        if (progress->is_due()) {
+          progress->show(fmt::format("Judging {} of {}", done, total));
         }
         for (const ActivePolicy& policy : evaluator.engine.policies()) {
           for (const Exemption& exemption : policy.exemptions) {
@@ -55,10 +70,12 @@ int audit(const CommonOptions& common, const std::string& format) {
             }
           }
         }
-        report.add(review, std::move(verdict));
+        if (common.ns.empty() || review.target.ns == common.ns) {
+          report.add(review, std::move(verdict));
+        }
         return true;
       });
-  show_progress("");
+  progress.reset();
   std::ranges::stable_sort(report.entries, {}, &ReportEntry::object);
 
   EnumSet<Kind> kinds = rbac_kinds;
@@ -71,20 +88,27 @@ int audit(const CommonOptions& common, const std::string& format) {
   }
   report.unused = evaluator.unused_settings();
   note_idle_exemptions(evaluator.engine, used, report);
-  return finish(report, evaluator.engine, format);
+  std::erase_if(report.unused, [&](std::string_view line) {
+    const auto& wanted = report.selection.policies;
+    return !wanted.empty() && !wanted.contains(line.substr(1, line.find(']') - 1));
+  });
+  if (output.format() == "sarif" && !report.entries.empty()) {
+    place_in_files(common, report);
+  }
+  return output.finish(report, evaluator.engine);
 }
 
 class AuditCommand final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.add_format(format_, {"text", "json", "sarif", "policyreport"});
+    output_.declare(flags, {"policyreport"});
     flags.add_common();
   }
 
-  int run(const CommonOptions& common) override { return audit(common, format_); }
+  int run(const CommonOptions& common) override { return audit(common, output_); }
 
  private:
-  std::string format_;
+  ReportOptions output_;
 };
 
 }  // namespace

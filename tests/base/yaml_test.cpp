@@ -53,12 +53,31 @@ TEST_CASE("an alias bomb is refused") {
   CHECK_THROWS_WITH(as_json(bomb), Contains("aliases expand past the limit"));
 }
 
-TEST_CASE("a path leads to its lines") {
-  yaml::parse("rules:\n- a: 1\n- a: 2\n  b: |\n    text\nz: 1\n", "f", [](const yaml::Node& node) {
-    CHECK(node.nearest_to("rules[1]").line == 3);
-    CHECK(node.nearest_to("rules[1]").last_line == 5);
-    CHECK(node.nearest_to("rules[7].a").line == 1);
-  });
+TEST_CASE("only Helm's templates are called Helm templates") {
+  CHECK_THROWS_WITH(as_json("a: 1\ntitle: {{ .Title }}"),
+                    "f.yaml:2: this is an unrendered template; pipe what it renders to");
+}
+
+TEST_CASE("a path leads to its bytes, past characters of any width") {
+  const std::string text =
+      "# caf\u00e9 \U0001F512\r\nrules:\r\n- a: '\u00e9'\r\n- a: [x, \"z\" ]\r\n  b: 2 # two\r\n";
+  std::vector<yaml::Node> read;
+  yaml::parse(text, "f", [&](yaml::Node node) { read.push_back(std::move(node)); });
+  const auto text_at = [&](std::string_view path) {
+    const yaml::Span span = read.at(0).nearest_to(path).whole_span();
+    return text.substr(span.begin, span.end - span.begin);
+  };
+  CHECK(text_at("rules[0]") == "a: '\u00e9'");
+  CHECK(text_at("rules[1].a[1]") == "\"z\"");
+  CHECK(text_at("rules[1].a") == "a: [x, \"z\" ]");
+  CHECK(text_at("rules[1].missing") == "a: [x, \"z\" ]\r\n  b: 2");
+}
+
+TEST_CASE("a list's items can be taken one by one") {
+  std::string seen;
+  const auto note = [&](const yaml::Node& node) { seen += yaml::to_json(node); };
+  yaml::parse("items:\n- &a {items: [1]}\n- *a\nkind: List\n", "f", note, note);
+  CHECK(seen == R"({"items":[1]}{"items":[1]}{"items":[],"kind":"List"})");
 }
 
 TEST_CASE("JSON") {

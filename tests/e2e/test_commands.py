@@ -9,26 +9,12 @@ import subprocess
 import pytest
 import yaml
 
+from harness.commands import check, denials, write
 from harness.objects import RBAC, binding, load_all, role, rule
 from harness.processes import BINARY, EXAMPLES, ROOT, data, portcullis, run
 
 SCC_ROLE = (EXAMPLES / "manifests/scc-role.yaml").read_text()
 PODS = rule("", "pods", "get")
-
-
-def check(*arguments, stdin=""):
-    done = portcullis("check", "--format=json", "--platform=kubernetes", *arguments, stdin=stdin)
-    assert done.returncode != 2, done.stderr
-    return json.loads(done.stdout)
-
-
-def denials(report):
-    return [finding for finding in report["findings"] if finding["action"] == "deny"]
-
-
-def write(path, *objects):
-    path.write_text(yaml.dump_all(objects))
-    return path
 
 
 def test_every_command_has_an_example():
@@ -100,6 +86,7 @@ def test_lists_and_json_streams():
     ('{"a":' * 200 + "1" + "}" * 200, "nested too deeply"),
     ("", "nothing to check"),
     ("kind: Pod", "nothing to check"),
+    ((EXAMPLES / "reviews/dead-rules-warned.json").read_text().replace('"Role"', '"role"'), "nothing to check"),
 ], ids=lambda value: value[:30])
 def test_what_cannot_be_checked_says_why(text, cause):
     done = portcullis("check", "-", stdin=text)
@@ -141,19 +128,17 @@ def test_the_stock_roles_are_known_without_a_cluster(tmp_path):
     assert judged() == judged("--state", bootstrap) and len(judged()) > 500
 
 
-def test_a_denial_that_the_mode_holds_back_is_marked(tmp_path):
-    config = write(tmp_path / "config.yaml", {"maxMode": "warn", "platform": "gke"})
-    assert "1 warning (1 that enforce mode would deny)" in portcullis(
-        "audit", "--config", config, "--state", EXAMPLES / "manifests/scc-role.yaml").stdout
-    [finding] = check("-", "--config", config, stdin=SCC_ROLE)["findings"]
-    assert (finding["action"], finding["severity"]) == ("warn", "deny")
-
-
 def test_a_policy_that_did_not_run_is_no_pass():
     done = portcullis("check", "-", stdin=SCC_ROLE + "---\nkind: Pod\n")
     assert done.returncode == 0
     for expected in ("[platform-rules] needs a platform (--platform)", "(--as)", "1 of other kinds passed over"):
         assert expected in done.stdout
+
+
+def test_the_example_manifests_need_no_registry(tmp_path):
+    offline = write(tmp_path / "config.yaml", {"registries": {"allowHosts": ["none.invalid"]}})
+    [finding] = check(EXAMPLES / "manifests", "--config", offline, "--policy=cpo-capabilities")["findings"]
+    assert "lacks the label" in finding["message"]
 
 
 def test_a_bundle_over_a_cluster(tmp_path):
@@ -169,17 +154,6 @@ def test_a_bundle_over_a_cluster(tmp_path):
 
     homeless = SCC_ROLE.replace("  namespace: nim-service\n", "")
     assert check("-", "-n", "there", stdin=homeless)["findings"][0]["object"]["namespace"] == "there"
-
-
-def test_sarif(tmp_path):
-    (tmp_path / "my role#1.yaml").write_text(SCC_ROLE)
-    log = json.loads(portcullis("check", ".", "--platform=gke", "--format=sarif", cwd=tmp_path).stdout)
-    [run_] = log["runs"]
-    [result] = run_["results"]
-    assert (log["version"], result["level"]) == ("2.1.0", "error")
-    assert run_["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "platform-rules"
-    assert result["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": "my%20role%231.yaml"},
-                                                          "region": {"startLine": 10, "endLine": 13}}
 
 
 @pytest.mark.parametrize("variables, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -2,212 +2,196 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "admission/decode.hpp"
 #include "base/json_writer.hpp"
 #include "portcullis/finding.hpp"
+#include "portcullis/text.hpp"
+#include "sources/files/openshift_template.hpp"
 
 namespace portcullis {
 namespace {
 
-using Visit = std::function<void(const Manifest&)>;
-
-[[noreturn]] void fail(const Manifest& manifest, std::string_view field, std::string_view problem) {
-  throw InputError(fmt::format("{}:{}: {}", printable(manifest.file->name()),
-                               manifest.locate(field).first, problem));
-}
-
-void deliver(const Manifest& manifest, const Visit& visit) {
-  try {
-    visit(manifest);
-  } catch (const FieldError& error) {
-    fail(manifest, error.field(), error.what());
-  } catch (const InputError& error) {
-    fail(manifest, "", error.what());
-  }
-}
-
 Manifest part_of(const Manifest& whole, Json json, std::string_view path) {
   Manifest part = whole;
   part.json = json;
-  part.path = fmt::format("{}.{}", whole.path, path);
+  part.origin = whole.origin.within(path);
   return part;
 }
 
-void unpack_permissions(const Manifest& csv, Kind role_kind, const Visit& visit) {
-  const bool namespaced = role_kind == Kind::Role;
-  const std::string list =
-      namespaced ? "spec.install.spec.permissions" : "spec.install.spec.clusterPermissions";
-  const std::string_view own_ns = csv.json.at("metadata.namespace").text();
-  const auto entries = csv.json.at(list).items();
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::string_view account = entries[i]["serviceAccountName"].text();
-    Manifest role = part_of(csv, entries[i], indexed(list, i));
-    role.kind = role_kind;
-    role.fallback_ns = own_ns.empty() || own_ns == "placeholder" ? csv.fallback_ns : own_ns;
-    role.fallback_name = fmt::format("{}-{}{}", csv.json.at("metadata.name").text(), account,
-                                     i == 0 ? "" : fmt::format("-{}", i));
-    deliver(role, visit);
-
-    Manifest binding = role;
-    binding.kind = namespaced ? Kind::RoleBinding : Kind::ClusterRoleBinding;
-    binding.owner = std::make_shared<const JsonDocument>(serialize(JsonValue{
-        {"roleRef", JsonValue{{"kind", info(role_kind).name}, {"name", role.fallback_name}}},
-        {"subjects",
-         JsonValue::array({JsonValue{
-             {"kind", "ServiceAccount"}, {"name", account}, {"namespace", role.fallback_ns}}})}}));
-    binding.json = binding.owner->root();
-    deliver(binding, visit);
-  }
+void own(Manifest& manifest, JsonDocument document) {
+  manifest.owner = std::make_shared<const JsonDocument>(std::move(document));
+  manifest.json = manifest.owner->root();
 }
 
-/// The second would silently replace the first, here and in kubectl.
-void reject_joined_objects(const yaml::Node& document) {
-  const yaml::Node* const kind = document.find("kind");
-  const yaml::Node* const metadata = document.find("metadata");
-  if (kind != nullptr && metadata != nullptr && kind->repeats_key && metadata->repeats_key) {
-    throw InputError(fmt::format("{}:{}: a second object starts here, with no --- before it",
-                                 printable(kind->file), kind->line));
-  }
-}
+/// Takes a document apart into the objects that it stands for.
+class Unpacker {
+ public:
+  Unpacker(const ManifestVisitor& visit, const RejectionVisitor& reject)
+      : visit_(&visit), reject_(&reject) {}
 
-/// `implied_version` and the manifest's `type` stand in for what a typed list's items leave out.
-void unpack(Manifest manifest, std::string_view implied_version, const Visit& visit) {
-  const Json json = manifest.json;
-  const std::string_view version = json["apiVersion"] ? json["apiVersion"].text() : implied_version;
-  if (json["kind"]) {
-    manifest.type = json["kind"].text();
-  }
-  const std::string_view group = version.substr(0, version.find('/'));
-  manifest.kind = kind_of(group, manifest.type);
+  /// `implied_version` and the manifest's `type` stand in for what a typed list's items leave out.
+  void unpack(Manifest manifest, std::string_view implied_version,
+              ManifestFile::Items split_items = {}) const {
+    const Json json = manifest.json;
+    const std::string_view version =
+        json["apiVersion"] ? json["apiVersion"].text() : implied_version;
+    if (json["kind"]) {
+      manifest.type = json["kind"].text();
+    }
+    const std::string_view group = version.substr(0, version.find('/'));
+    manifest.kind = kind_of(group, manifest.type);
 
-  const bool is_array = json.type() == Json::Type::Array;
-  if (is_array || (manifest.type.ends_with("List") && json["items"].type() == Json::Type::Array)) {
-    const auto items = (is_array ? json : json["items"]).items();
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      Manifest item = part_of(manifest, items[i], indexed(is_array ? "" : "items", i));
-      item.type.resize(is_array ? 0 : item.type.size() - std::string_view("List").size());
-      unpack(std::move(item), version, visit);
+    if (json.type() == Json::Type::Array) {
+      manifest.type.clear();
+      unpack_list(manifest, "", version, {});
+    } else if (manifest.type.ends_with("List") && json["items"].type() == Json::Type::Array) {
+      manifest.type.resize(manifest.type.size() - std::string_view("List").size());
+      unpack_list(manifest, "items", version, std::move(split_items));
+    } else if (manifest.type == "ClusterServiceVersion") {
+      unpack_permissions(manifest, Kind::ClusterRole);
+      unpack_permissions(manifest, Kind::Role);
+    } else if (manifest.type == "Template" && (group == "template.openshift.io" || group == "v1")) {
+      unpack_template(manifest);
+    } else if (is_spelt_right(manifest, group)) {
+      deliver(manifest);
     }
-  } else if (manifest.type == "ClusterServiceVersion") {
-    unpack_permissions(manifest, Kind::ClusterRole, visit);
-    unpack_permissions(manifest, Kind::Role, visit);
-  } else {
-    // Passing over either of these would look like a pass.
-    if (group == rbac_group && manifest.kind == Kind::Other && !manifest.type.ends_with("List")) {
-      fail(manifest, "kind", "kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding");
+  }
+
+ private:
+  void reject(const Manifest& manifest, std::string_view field, std::string problem,
+              bool unrendered = false) const {
+    (*reject_)({manifest, std::string(field), std::move(problem), unrendered});
+  }
+
+  void deliver(const Manifest& manifest) const {
+    try {
+      (*visit_)(manifest);
+    } catch (const FieldError& error) {
+      reject(manifest, error.field(), error.what());
+    } catch (const InputError& error) {
+      reject(manifest, "", error.what());
     }
-    if (manifest.kind == Kind::Other && kind_of(rbac_group, manifest.type) != Kind::Other &&
+  }
+
+  /// Passing over a misspelt kind or group would look like a pass.
+  [[nodiscard]] bool is_spelt_right(const Manifest& manifest, std::string_view group) const {
+    if (manifest.kind != Kind::Other) {
+      return true;
+    }
+    if (group == rbac_group && !manifest.type.ends_with("List")) {
+      reject(manifest, "kind", "kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding");
+      return false;
+    }
+    if (kind_of(rbac_group, manifest.type) != Kind::Other &&
         (group.find('.') == std::string_view::npos || nearest(group, {&rbac_group, 1}, 4))) {
-      fail(manifest, "apiVersion",
-           fmt::format("a {}'s apiVersion must be {}/v1", manifest.type, rbac_group));
+      reject(manifest, "apiVersion",
+             fmt::format("a {}'s apiVersion must be {}/v1", manifest.type, rbac_group));
+      return false;
     }
-    deliver(manifest, visit);
+    return true;
   }
-}
+
+  void unpack_list(const Manifest& list, std::string_view field, std::string_view version,
+                   ManifestFile::Items split_items) const {
+    const auto items = list.json.at(field).items();
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      unpack(part_of(list, items[i], indexed(field, i)), version);
+    }
+    for (std::size_t i = 0; items.empty() && i < split_items.size(); ++i) {
+      Manifest item = part_of(list, {}, indexed(field, i));
+      own(item, JsonDocument(std::exchange(split_items[i], {}), max_nesting));
+      unpack(std::move(item), version);
+    }
+  }
+
+  void unpack_template(const Manifest& whole) const {
+    const TemplateParameters parameters(whole.json);
+    const auto objects = whole.json["objects"].items();
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      Manifest object = part_of(whole, objects[i], indexed("objects", i));
+      object.type = object.json["kind"].text();
+      if (kind_of(rbac_group, object.type) != Kind::Other && kind_of(object.json) == Kind::Other) {
+        reject(object, "apiVersion",
+               fmt::format("this {} is in OpenShift's own format, not that of {}/v1", object.type,
+                           rbac_group),
+               true);
+      } else if (parameters.leaves_open(object.json["rules"])) {
+        reject(object, "rules",
+               "these rules use a parameter that has no default; pipe the output of `oc process`",
+               true);
+      } else {
+        if (const auto filled = parameters.fill(object.json)) {
+          own(object, JsonDocument(*filled, max_nesting));
+          object.origin.rendered = true;
+        }
+        unpack(std::move(object), "");
+      }
+    }
+  }
+
+  void unpack_permissions(const Manifest& csv, Kind role_kind) const {
+    const bool namespaced = role_kind == Kind::Role;
+    const std::string list =
+        namespaced ? "spec.install.spec.permissions" : "spec.install.spec.clusterPermissions";
+    const std::string_view own_ns = csv.json.at("metadata.namespace").text();
+    const auto entries = csv.json.at(list).items();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const std::string_view account = entries[i]["serviceAccountName"].text();
+      Manifest role = part_of(csv, entries[i], indexed(list, i));
+      role.kind = role_kind;
+      role.fallback_ns = own_ns.empty() || own_ns == "placeholder" ? csv.fallback_ns : own_ns;
+      role.fallback_name = fmt::format("{}-{}{}", csv.json.at("metadata.name").text(), account,
+                                       i == 0 ? "" : fmt::format("-{}", i));
+      deliver(role);
+
+      Manifest binding = role;
+      binding.kind = namespaced ? Kind::RoleBinding : Kind::ClusterRoleBinding;
+      binding.origin.rendered = true;
+      const JsonValue subject{
+          {"kind", "ServiceAccount"}, {"name", account}, {"namespace", role.fallback_ns}};
+      own(binding,
+          JsonDocument(serialize(JsonValue{
+              {"roleRef", JsonValue{{"kind", info(role_kind).name}, {"name", role.fallback_name}}},
+              {"subjects", JsonValue::array({subject})}})));
+      deliver(binding);
+    }
+  }
+
+  const ManifestVisitor* visit_;
+  const RejectionVisitor* reject_;
+};
 
 }  // namespace
 
-bool ManifestFile::each_json_document(const std::function<void(JsonDocument)>& visit) {
-  if (!trim(file_.text).starts_with('{')) {
-    return false;
-  }
-  JsonDocument whole;
-  try {
-    whole.parse(file_.text, max_nesting);
-  } catch (const InputError&) {
-    // It may be several documents, or else YAML in flow style, as kubectl too would find.
-    json_documents_ = split_json_stream(file_.text);
-    for (const std::string_view document : json_documents_) {
-      visit(JsonDocument(std::string(document), max_nesting));
-    }
-    return !json_documents_.empty();
-  }
-  json_documents_ = {file_.text};
-  visit(std::move(whole));
-  return true;
-}
-
-void ManifestFile::each_document(const std::function<void(JsonDocument)>& visit) {
-  constexpr std::size_t small_file_bytes = std::size_t{256} * 1024;
-  if (each_json_document(visit)) {
-    return;
-  }
-  yaml::parse(file_.text, file_.name, [&](yaml::Node tree) {
-    reject_joined_objects(tree);
-    const std::string text = yaml::to_json(tree);
-    if (file_.text.size() <= small_file_bytes) {
-      trees_.push_back(std::move(tree));
-    }
-    tree = {};
-    visit(JsonDocument(text, max_nesting));
+std::size_t read_manifests(std::shared_ptr<ManifestFile> file, const std::string& default_ns,
+                           const ManifestVisitor& visit, const RejectionVisitor& reject) {
+  const Unpacker unpacker(visit, reject);
+  Manifest manifest;
+  manifest.fallback_ns = default_ns;
+  manifest.origin.file = std::move(file);
+  manifest.origin.file->each_split_document([&](JsonDocument document, ManifestFile::Items items) {
+    own(manifest, std::move(document));
+    unpacker.unpack(manifest, "", std::move(items));
+    ++manifest.origin.document;
   });
+  return manifest.origin.document;
 }
 
-void ManifestFile::index_lines() {
-  if (!lines_.empty()) {
-    return;
-  }
-  for (std::string_view text = file_.text; !text.empty();) {
-    lines_.push_back(take_until(text, '\n'));
-  }
+std::string Rejection::message() const {
+  return fmt::format("{}: {}", describe(manifest.origin.locate(field)), problem);
 }
 
-const yaml::Node& ManifestFile::tree(std::size_t document) {
-  // JSON is near enough to YAML for this. Where it is not, or a later document is broken, the
-  // trees so far still serve.
-  const auto read_trees = [this](std::string_view text) {
-    try {
-      yaml::parse(text, file_.name, [this](yaml::Node read) { trees_.push_back(std::move(read)); });
-    } catch (const InputError&) {
-      trees_.push_back({.line = 1, .last_line = 1});
-    }
-  };
-  if (trees_.empty() && json_documents_.empty()) {
-    read_trees(file_.text);
-  } else if (trees_.empty()) {
-    std::ranges::for_each(json_documents_, read_trees);
-  }
-  return trees_.at(std::min(document, trees_.size() - 1));
-}
-
-Lines ManifestFile::locate(std::size_t document, std::string_view path) {
-  const yaml::Node& node = tree(document).nearest_to(path);
-  int lines_before = 0;
-  if (!json_documents_.empty()) {
-    index_lines();
-    const auto after = std::ranges::upper_bound(lines_, json_documents_.at(document).data(), {},
-                                                [](std::string_view line) { return line.data(); });
-    lines_before = static_cast<int>(after - lines_.begin()) - 1;
-  }
-  return {lines_before + node.line, lines_before + node.last_line};
-}
-
-std::string_view ManifestFile::line(int number) {
-  index_lines();
-  const auto index = static_cast<std::size_t>(number) - 1;
-  const std::string_view text = index < lines_.size() ? lines_[index] : "";
-  return text.substr(0, text.size() - (text.ends_with('\r') ? 1 : 0));
-}
-
-Lines Manifest::locate(std::string_view field) const {
-  return file->locate(document, fmt::format("{}.{}", path, field));
-}
+void throw_rejection(const Rejection& rejection) { throw InputError(rejection.message()); }
 
 std::size_t read_manifests(std::span<const std::string> paths, const std::string& default_ns,
-                           const Visit& visit) {
+                           const ManifestVisitor& visit) {
   std::size_t documents = 0;
   for (const std::string& path : paths) {
     for (const std::string& name : list_documents(path)) {
-      Manifest manifest;
-      manifest.fallback_ns = default_ns;
-      manifest.file = std::make_shared<ManifestFile>(read_text(name));
-      manifest.file->each_document([&](JsonDocument document) {
-        manifest.owner = std::make_shared<const JsonDocument>(std::move(document));
-        manifest.json = manifest.owner->root();
-        unpack(manifest, "", visit);
-        ++manifest.document;
-        ++documents;
-      });
+      documents += read_manifests(std::make_shared<ManifestFile>(read_text(name)), default_ns,
+                                  visit, throw_rejection);
     }
   }
   return documents;
