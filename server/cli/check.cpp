@@ -3,6 +3,7 @@
 #include "command_line/output.hpp"
 #include "commands.hpp"
 #include "report/bundle.hpp"
+#include "report/fixer.hpp"
 
 namespace portcullis::cli {
 namespace {
@@ -14,6 +15,7 @@ class CheckCommand final : public Command {
     flags.add("--render", render_, "Render the Helm charts and kustomize overlays in the folders");
     flags.add("--exclude", exclude_, "Leave these paths out of the folders; may be repeated")
         .takes("GLOB");
+    flags.add("--fix", fix_, "Change the files where the fix is certain");
     flags.add_requester(requester_, "Ask whether this user could install them");
     output_.declare(flags, {});
     flags.add_common();
@@ -22,7 +24,10 @@ class CheckCommand final : public Command {
   int run(const CommonOptions& common) override {
     const Selection selection = output_.selection(common.policies);
     const Setup setup(common, Setup::Reach::OnlyIfAsked);
-    return output_.finish(check(setup, {common.default_ns(), render_, exclude_}, selection),
+    const auto check_once = [&](const ReadFile& read) {
+      return check(setup, {common.default_ns(), render_, exclude_, read}, selection);
+    };
+    return output_.finish(fix_ ? fix_files(check_once) : check_once(read_text),
                           setup.configuration->engine);
   }
 
@@ -65,6 +70,7 @@ class CheckCommand final : public Command {
   std::vector<std::string> paths_;
   std::vector<std::string> exclude_;
   bool render_ = false;
+  bool fix_ = false;
   Requester requester_;
   ReportOptions output_;
 };
