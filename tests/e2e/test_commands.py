@@ -42,9 +42,9 @@ def test_the_corpus():
         report = check(path)
         assert report["summary"]["checked"] > 0
         assert {finding["policy"] for finding in denials(report)} <= {"platform-rules"}
-    assert [finding["line"] for finding in denials(check(data("corpus/nim-operator.yaml")))] == [360, 415, 459, 469]
+    assert [finding["line"] for finding in denials(check(data("corpus/nim-operator.yaml")))] == [360]
     assert not denials(check(data("corpus/nim-operator-pr914.yaml")))
-    assert len(denials(check(data("corpus/opentelemetry-operator.csv.yaml")))) == 3
+    assert len(denials(check(data("corpus/opentelemetry-operator.csv.yaml")))) == 1
 
 
 @pytest.mark.parametrize("content", [
@@ -169,7 +169,7 @@ def test_colour_on_a_terminal(variables, coloured):
 def test_audit_lists_what_matches_nothing(tmp_path):
     config = yaml.safe_load((EXAMPLES / "config.yaml").read_text())
     config["policies"]["rbac-delegation"] = {"links": [{"grantor": "g", "role": {"kind": "Role", "name": "none"}}]}
-    config["policies"]["forbidden-grants"]["rules"][0]["grants"].append(rule("", "secret", "get"))
+    config["policies"]["forbidden-grants"]["rules"][0]["grants"].append(rule("", "gadgets", "get"))
     config["exemptions"] = [{"policy": "platform-rules", "names": [name], "reason": name} for name in ("model-*", "x")]
     done = portcullis("audit", "--format=json", "--config", write(tmp_path / "config.yaml", config),
                       "--state", EXAMPLES / "state", "--state", EXAMPLES / "manifests")
@@ -178,7 +178,8 @@ def test_audit_lists_what_matches_nothing(tmp_path):
     assert {finding["policy"] for finding in report["findings"]} == {"rbac-delegation", "cpo-capabilities"}
     assert [line.rpartition(": ")[2] for line in report["unused"]] == [
         "the link matches no role", "contract karmada-agent matches no role",
-        'RBAC takes the lower-case plural. Write "secrets"', 'the exemption "x" matches nothing']
+        'the API group "" has no such resource. Drop it, or name the group that serves it',
+        'the exemption "x" matches nothing']
 
 
 def test_explain_merges_errors_and_spots_another_platforms():
