@@ -114,21 +114,37 @@ std::set<std::string_view> rule_keys(const Activity& activity, const Account& ac
   return keys;
 }
 
-/// Of service accounts that share a name, those that run the same program: they do little that
-/// the busiest does not. A name alone proves nothing, as many are called "controller-manager".
-std::set<const Account*> replicas_among(const Activity& activity,
-                                        std::span<const Account* const> namesakes) {
-  std::set<std::string_view> busiest;
-  for (const Account* account : namesakes) {
-    if (auto keys = rule_keys(activity, *account); keys.size() > busiest.size()) {
-      busiest = std::move(keys);
+/// What the busiest of some accounts does, and what a quarter of them do.
+std::set<std::string_view> usual_rule_keys(const Activity& activity,
+                                           std::span<const Account* const> accounts) {
+  std::set<std::string_view> usual;
+  std::map<std::string_view, std::size_t> counts;
+  for (const Account* account : accounts) {
+    std::set<std::string_view> keys = rule_keys(activity, *account);
+    for (const std::string_view key : keys) {
+      ++counts[key];
+    }
+    if (keys.size() > usual.size()) {
+      usual = std::move(keys);
     }
   }
+  for (const auto& [key, count] : counts) {
+    if (count > 1 && 4 * count >= accounts.size()) {
+      usual.insert(key);
+    }
+  }
+  return usual;
+}
+
+/// Of service accounts that share a name, those that run the same program, and so do little that
+/// is unusual among them. A name alone proves nothing, as many are called "controller-manager".
+std::set<const Account*> replicas_among(const Activity& activity,
+                                        std::span<const Account* const> namesakes) {
+  const std::set<std::string_view> usual = usual_rule_keys(activity, namesakes);
   std::set<const Account*> replicas;
   for (const Account* account : namesakes) {
     const auto keys = rule_keys(activity, *account);
-    const auto shared =
-        std::ranges::count_if(keys, [&](auto key) { return busiest.contains(key); });
+    const auto shared = std::ranges::count_if(keys, [&](auto key) { return usual.contains(key); });
     if (4 * shared >= 3 * std::ssize(keys)) {
       replicas.insert(account);
     }

@@ -139,6 +139,18 @@ TEST_CASE("accounts that share only a name are not merged") {
                              "{namespace}:manager in [*] uses list on pods"});
 }
 
+TEST_CASE("accounts are merged though none of them shows all that the program does") {
+  Log log;
+  for (const char* request : {"list pods a", "list secrets a"}) {
+    log.add("a:web", request);
+  }
+  for (const char* request : {"list secrets b", "list services b"}) {
+    log.add("b:web", request);
+  }
+  log.add("c:web", "list services c");
+  CHECK(log.needs() == Lines{"{namespace}:web in [*] uses list on pods, secrets, services"});
+}
+
 TEST_CASE("an object is named only if its name will last") {
   Log log;
   log.add("ann", "get secrets shop tls");
