@@ -1,5 +1,6 @@
 """One release, from its installation to the deletion of its namespace. The tests run in that order."""
 
+import json
 import re
 import time
 
@@ -180,34 +181,70 @@ def test_old_and_new_replicas_both_answer_while_the_token_is_turned_off(release,
         wait_until(lambda: "token" in release.secret())
 
 
+def test_without_a_probe_it_is_armed_once_a_replica_is_ready(release):
+    cluster = release.cluster
+    release.upgrade("config.maxMode=warn")
+    cluster.kubectl("patch", "validatingwebhookconfiguration", "portcullis", "--patch", json.dumps({"webhooks": [
+        {"name": f"{name}.portcullis.internal", "rules": None} for name in ("rbac", "hostedclusters")]}))
+    with release.keeper() as keeper:
+        wait_until(lambda: "no replica is ready" in keeper.log())
+        assert not release.is_armed()
+        cluster.kubectl("patch", "deployment", "portcullis", "-n", NAMESPACE, "--subresource=status", "--patch",
+                        json.dumps({"status": {"replicas": 1, "readyReplicas": 1}}))
+        wait_until(release.is_armed)
+    release.upgrade("config.maxMode=enforce")
+
+
+def test_what_argo_cd_manages_gets_no_owner(release):
+    def disown(name, manager):
+        release.cluster.kubectl("patch", "clusterrole", name, f"--field-manager={manager}", "--type=merge", "--patch",
+                                json.dumps({"metadata": {"ownerReferences": None, "labels": {"tool": manager}}}))
+
+    def is_owned(name):
+        return "ownerReferences" in release.cluster.get(role(name))["metadata"]
+
+    disown("portcullis", "argocd-controller")
+    disown("portcullis-keeper", "helm-controller")
+    with release.keeper():
+        wait_until(lambda: is_owned("portcullis-keeper"))
+    assert not is_owned("portcullis")
+    release.cluster.patch(role("portcullis"), {"metadata": {"labels": {"tool": None}}})
+
+
 @pytest.mark.release_only
-def test_the_emergency_works_with_a_namespace_gone(release, controllers):
+def test_the_emergency_works_with_a_namespace_gone_and_a_broken_configuration(release, controllers):
     cluster = release.cluster
     cluster.delete(namespace("retired"))
     wait_until(lambda: not cluster.get(namespace("retired")), 60)
-    release.upgrade("emergency=true")
+    release.upgrade("emergency=true", "config.policies.dead-rules.mdoe=warn")
     wait_until(lambda: not release.fails_closed(role("any")))
-    with release.server():
+    with release.server() as webhook:
         status, _, warning = cluster.post(EXPOSURE, "?dryRun=All")
         assert status == 201 and "[rbac-exposure]" in warning
-    release.upgrade("emergency=false", "pullSecretNamespaces={clusters}")
+        assert webhook.metric("emergency") == 1
+    release.upgrade("emergency=false", "config.policies.dead-rules=null", "pullSecretNamespaces={clusters}")
 
 
 @pytest.mark.release_only
 def test_deleting_its_namespace_blocks_nothing_and_leaves_nothing(release, controllers):
     cluster = release.cluster
+
+    def outside_the_namespace():
+        kinds = ("validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,clusterrolebindings,"
+                 "roles,rolebindings,priorityclasses")
+        found = cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=portcullis", "-o", "json").stdout
+        return [each for each in json.loads(found)["items"] if each["metadata"].get("namespace") != NAMESPACE]
+
     stuck = {"apiVersion": "v1", "kind": "ConfigMap",
              "metadata": {"namespace": NAMESPACE, "name": "stuck", "finalizers": ["example.com/hold"]}}
     cluster.create(stuck)
     with release.keeper():
-        wait_until(lambda: "ownerReferences" in cluster.get(binding(
-            "clusters/portcullis-pull-secrets", role("-"), user="-"))["metadata"])
+        wait_until(lambda: all("ownerReferences" in each["metadata"] for each in outside_the_namespace()))
+        assert len(outside_the_namespace()) >= 9
     wait_until(lambda: release.fails_closed(role("any")))
 
     cluster.delete(namespace(NAMESPACE))
     wait_until(lambda: cluster.post(role("any"))[0] == 201, 60)
     assert cluster.get(REGISTRATION), "writes must pass even while the namespace is stuck"
     cluster.patch(stuck, {"metadata": {"finalizers": None}})
-    kinds = ("validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,clusterrolebindings,"
-             "roles,rolebindings,priorityclasses")
-    wait_until(lambda: "portcullis" not in cluster.kubectl("get", kinds, "-A", "-o", "name").stdout, 90)
+    wait_until(lambda: not outside_the_namespace(), 90, outside_the_namespace)
