@@ -11,7 +11,7 @@ tests:
         eval_time: 60m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No Portcullis replica is ready, so RBAC writes are failing."}
+            exp_annotations: {summary: "No Portcullis replica is ready, so writes that grant access are refused or go unjudged."}
   - interval: 1m
     input_series:
       - series: 'apiserver_admission_webhook_rejection_count{name="rbac.portcullis.internal", error_type="calling_webhook_error"}'
@@ -119,3 +119,47 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, policy: required-permissions}
             exp_annotations: {summary: "Objects in the cluster violate required-permissions; portcullis audit lists them."}
+  - interval: 1m
+    input_series:
+      - series: 'portcullis_emergency'
+        values: 0+0x30 1+0x70
+    alert_rule_test:
+      - {alertname: PortcullisEmergencyLeftOn, eval_time: 30m}
+      - alertname: PortcullisEmergencyLeftOn
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The emergency setting has been on for an hour, so nothing is denied."}
+  - interval: 1m
+    input_series:
+      - series: 'portcullis_unjudged_total{cause="unconfirmed", verdict="denied"}'
+        values: 0+0x30 1+1x40
+    alert_rule_test:
+      - {alertname: PortcullisCannotJudge, eval_time: 30m}
+      - alertname: PortcullisCannotJudge
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, cause: unconfirmed}
+            exp_annotations: {summary: "Portcullis keeps refusing writes that it cannot judge (unconfirmed)."}
+  - interval: 1m
+    input_series:
+      - series: 'portcullis_decided_alone_total'
+        values: 0+0x30 1+1x40
+    alert_rule_test:
+      - {alertname: PortcullisUnordered, eval_time: 30m}
+      - alertname: PortcullisUnordered
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The replicas are not judging writes in one order."}
+  - interval: 1m
+    input_series:
+      - series: 'portcullis_stored_violations_total{policy="rbac-exposure"}'
+        values: 0+0x40 1+0x30
+    alert_rule_test:
+      - {alertname: PortcullisViolationStored, eval_time: 30m}
+      - alertname: PortcullisViolationStored
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: critical, policy: rbac-exposure}
+            exp_annotations: {summary: "A grant that rbac-exposure forbids has been stored."}

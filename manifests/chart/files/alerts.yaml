@@ -6,7 +6,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No Portcullis replica is ready, so RBAC writes are failing.
+          summary: No Portcullis replica is ready, so writes that grant access are refused or go unjudged.
       - alert: PortcullisCallsFailing
         expr: |
           sum(rate(apiserver_admission_webhook_rejection_count{name=~".+\\.portcullis\\.internal", error_type="calling_webhook_error"}[5m])) > 0
@@ -58,3 +58,26 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Objects in the cluster violate {{ $labels.policy }}; portcullis audit lists them.
+      - alert: PortcullisEmergencyLeftOn
+        expr: max(portcullis_emergency) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The emergency setting has been on for an hour, so nothing is denied.
+      - alert: PortcullisCannotJudge
+        expr: sum by (cause) (rate(portcullis_unjudged_total{verdict="denied"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Portcullis keeps refusing writes that it cannot judge ({{ $labels.cause }}).
+      - alert: PortcullisUnordered
+        expr: sum(rate(portcullis_decided_alone_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The replicas are not judging writes in one order.
+      - alert: PortcullisViolationStored
+        expr: sum by (policy) (increase(portcullis_stored_violations_total[30m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A grant that {{ $labels.policy }} forbids has been stored.
