@@ -373,9 +373,14 @@ spec:
             - --tls-cert=/etc/portcullis/tls/tls.crt
             - --tls-key=/etc/portcullis/tls/tls.key
             - --token-file=/etc/portcullis/token/token
+            - --lease=portcullis/portcullis
+            - --advertise=$(POD_IP):8443
             - --threads=2
             - --audit-interval=1m
             - --shutdown-delay=10s
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
           ports:
             - {name: https, containerPort: 8443}
             - {name: metrics, containerPort: 9090}

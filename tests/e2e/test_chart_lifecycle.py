@@ -9,7 +9,7 @@ import pytest
 from harness.chart import NAMESPACE, REGISTRATION, Release, events
 from harness.control_plane import ControlPlane
 from harness.objects import RBAC, TAGS_LABEL, binding, definition, hosted_cluster, namespace, review, role, rule
-from harness.processes import ROOT, certificate, portcullis, wait_until
+from harness.processes import ROOT, certificate, free_port, portcullis, wait_until
 from harness.registry import Registry, pull_secret
 from harness.webhook import Webhook, total
 
@@ -81,6 +81,14 @@ def test_it_runs_with_the_charts_own_configuration_and_rights(release, server):
     assert "[rbac-escalation]" in refusal and "ClusterRole writer" in refusal
     assert server.post("{}")[0] == 403
     assert server.metric("errors_total") == server.metric("errors_total", reason="wrong_token") == 1
+
+
+def test_its_replicas_judge_writes_in_one_order(release, server):
+    wait_until(lambda: server.metric("lease_held") == 1)
+    with release.server(port=free_port()) as second:
+        path = release.webhooks()["rbac"]["clientConfig"]["service"]["path"]
+        wait_until(lambda: not second.ask(review(EXPOSURE), path)["allowed"] and second.metric("relayed_reviews_total"))
+        assert second.metric("lease_held") == 0
 
 
 def test_whatever_passes_in_an_outage_is_judged_while_it_is_up(release, server):

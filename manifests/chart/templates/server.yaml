@@ -40,14 +40,21 @@ spec:
             {{- if .Values.clientCA }}
             - --client-ca=/etc/portcullis/config/client-ca.pem
             {{- end }}
+            {{- if .Values.emergency }}
+            - --emergency
+            {{- end }}
+            - --lease={{ .Release.Namespace }}/{{ $name }}
+            - --advertise=$(POD_IP):8443
             - --threads={{ .Values.threads }}
             - --audit-interval={{ .Values.auditInterval }}
             - --shutdown-delay=10s
-          {{- with .Values.proxy.httpsProxy }}
           env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- with .Values.proxy.httpsProxy }}
             - {name: HTTPS_PROXY, value: {{ quote . }}}
             - {name: NO_PROXY, value: {{ quote $.Values.proxy.noProxy }}}
-          {{- end }}
+            {{- end }}
           ports:
             - {name: https, containerPort: 8443}
             - {name: metrics, containerPort: 9090}
