@@ -181,7 +181,7 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [portcullis], verbs: [get, create, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [portcullis], verbs: [get, create, update, patch]}
 ---
 # Source: portcullis/templates/keeper.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -10,6 +10,7 @@ policies:
 - forbidden-grants
 - rbac-exposure
 - dead-rules
+- broken-bindings
 - gcp-resource-tags
 - cpo-capabilities
 reconcilers:
