@@ -126,16 +126,16 @@ class Diagnoser::Search {
     return binding.meta.ns.empty() || binding.meta.ns == ns_;
   }
 
-  void note(Cause cause) {
+  void note(MissedGrant cause) {
     if (diagnosis_.causes.size() < most_causes &&
-        std::ranges::find(diagnosis_.causes, cause.problem, &Cause::problem) ==
+        std::ranges::find(diagnosis_.causes, cause.problem, &MissedGrant::problem) ==
             diagnosis_.causes.end()) {
       diagnosis_.causes.push_back(std::move(cause));
     }
   }
 
   /// Notes a cause whose advice gives the user `role`, unless that would make an administrator.
-  void mend(Cause cause, const Role& role, std::string_view ns) {
+  void mend(MissedGrant cause, const Role& role, std::string_view ns) {
     if (is_administrative(role.rules, ns)) {
       cause.advice = "That role is an administrator's, so grant only what is needed instead";
     } else if (diagnosis_.causes.size() < most_causes) {
@@ -151,14 +151,14 @@ class Diagnoser::Search {
       }
       const std::string name = describe(binding->ref());
       const auto cause = [&](const NearMiss& miss) {
-        return Cause{fmt::format("{} grants nothing: {}", name, miss.problem),
-                     miss.fix.advice + ", in a new binding, since a roleRef cannot change"};
+        return MissedGrant{fmt::format("{} grants nothing: {}", name, miss.problem),
+                           miss.fix.advice + ", in a new binding, since a roleRef cannot change"};
       };
       if (const auto stock = misnamed_stock_role(*binding, rbac_)) {
         note(cause(*stock));
       } else if (const auto meant = role_meant(*binding, rbac_, diagnosis_.still_missing)) {
         if (const std::string supplied = supplied_by(meant->role); !supplied.empty()) {
-          Cause found = cause(meant->miss);
+          MissedGrant found = cause(meant->miss);
           found.problem += ". That role has " + supplied;
           mend(std::move(found), *meant->role, binding->meta.ns);
         }
@@ -190,7 +190,7 @@ class Diagnoser::Search {
     if (supplied.empty()) {
       return;
     }
-    Cause cause{
+    MissedGrant cause{
         fmt::format("{} has {}, but {} gives it to {}, not to {}", describe(binding.role), supplied,
                     describe(binding.ref()), described(mention.subject()),
                     described(Subject{.name = user_.name})),
@@ -235,9 +235,10 @@ class Diagnoser::Search {
         continue;
       }
       const std::string there = printable(binding.meta.ns);
-      Cause cause{fmt::format("{} has {}, but {} grants it only in namespace {}",
-                              describe(binding.role), supplied, describe(binding.ref()), there),
-                  fmt::format("If the client needs only namespace {}, limit it to that", there)};
+      MissedGrant cause{
+          fmt::format("{} has {}, but {} grants it only in namespace {}", describe(binding.role),
+                      supplied, describe(binding.ref()), there),
+          fmt::format("If the client needs only namespace {}, limit it to that", there)};
       const bool is_own = role->meta.ns.empty() && !find_label(role->labels, bootstrapping_label);
       if (ns_.empty() && is_own && rbac_.bindings_to(role->ref()).size() == 1) {
         cause.advice += fmt::format(

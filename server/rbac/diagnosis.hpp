@@ -11,14 +11,14 @@
 namespace portcullis {
 
 /// Why a grant that exists does not apply.
-struct Cause {
+struct MissedGrant {
   std::string problem;
   /// Empty if only a new rule will help.
   std::string advice{};
 };
 
 struct Diagnosis {
-  std::vector<Cause> causes;
+  std::vector<MissedGrant> causes;
   /// What the user would still lack after taking the advice that is beyond doubt.
   RuleList still_missing;
 };

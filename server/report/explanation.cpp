@@ -68,7 +68,7 @@ class Explainer {
         return text + comment(fmt::format("It holds {} by now", describe(missing)));
       }
       Diagnosis diagnosis = diagnoser_.diagnose(user, ns, lacking);
-      for (const Cause& cause : diagnosis.causes) {
+      for (const MissedGrant& cause : diagnosis.causes) {
         text += comment("Cause: " + cause.problem) +
                 (cause.advice.empty() ? "" : comment(cause.advice));
       }
