@@ -4,13 +4,6 @@
 namespace portcullis::cli {
 namespace {
 
-class NoImages final : public Images {
- public:
-  [[nodiscard]] std::shared_ptr<const ImageFacts> find(const ImageQuery& /*query*/) const override {
-    return std::make_shared<const ImageFacts>(ImageFacts{.failure = "it was not looked up"});
-  }
-};
-
 class ExplainCommand final : public Command {
  public:
   void declare(Flags& flags) override {
@@ -21,24 +14,14 @@ class ExplainCommand final : public Command {
   }
 
   int run(const CommonOptions& common) override {
-    const Setup setup(common, Setup::Reach::OnlyIfAsked);
+    Setup setup(common, Setup::Reach::OnlyIfAsked);
     ErrorSummary summary(*setup.snapshot->discovery, common.ns, caller_);
     for (const std::string& log : logs_) {
       summary.read(log);
     }
-    const Snapshot& snapshot = *setup.snapshot;
-    const ClusterPlatform platform(setup.configuration->engine.platforms(), *snapshot.discovery,
-                                   snapshot.live);
-    write_explanation(summary, snapshot,
-                      {.change = Change(snapshot.rbac, snapshot.rbac, {}),
-                       .rbac = snapshot.rbac,
-                       .installed_rbac = snapshot.rbac,
-                       .discovery = *snapshot.discovery,
-                       .platform = platform,
-                       .images = NoImages(),
-                       .live = snapshot.live,
-                       .inventory = snapshot.inventory.get()},
-                      setup.configuration->delegations, print);
+    setup.evaluator().with_facts([&](const Facts& facts) {
+      write_explanation(summary, *setup.snapshot, facts, setup.configuration->delegations, print);
+    });
     return nothing_denied;
   }
 
