@@ -217,6 +217,7 @@ TEST_CASE("an exemption may name one rule") {
     return write.actions();
   };
   CHECK(exempt("") == "exempt exempt");
+  CHECK(exempt(", rule: g") == "deny exempt");
   CHECK_THROWS_WITH(exempt(", rule: gg"),
                     R"(config.yaml:2: exemptions.rule: unknown value "gg"; did you mean "g"?)");
 }
