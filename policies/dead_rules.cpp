@@ -155,7 +155,10 @@ std::optional<Misspelling> check_status_verbs(const Rule& rule) {
     }
     const ApiResource* const parent =
         built_in_resource(rule, resource.substr(0, resource.find('/')));
-    const RequestVerbs served = parent == nullptr ? RequestVerbs() : parent->verbs_of("status");
+    if (parent == nullptr) {
+      continue;
+    }
+    const RequestVerbs served = parent->verbs_of("status");
     RequestVerbs asked;
     for (const std::string_view verb : rule.verbs) {
       asked |= request_verb(verb);

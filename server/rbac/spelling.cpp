@@ -43,8 +43,9 @@ bool is_permission_only(std::string_view group, std::string_view parent, std::st
 }
 
 bool is_tidy_group(std::string_view name) {
-  return name != "core" && name != "v1" &&
-         std::ranges::none_of(name, [](char c) { return c == '/' || (c >= 'A' && c <= 'Z'); });
+  return name != "core" && name != "v1" && std::ranges::none_of(name, [](char c) {
+           return c == '/' || c == '*' || (c >= 'A' && c <= 'Z');
+         });
 }
 
 /// How a group is written once a version is cut off and its case is put right.
@@ -76,6 +77,8 @@ class RuleSpelling {
     const ApiGroup* built_in;
     /// Null if the cluster does not serve it.
     const ApiGroup* served;
+    /// Unknown, but nothing suggests a slip.
+    bool is_plausible = false;
 
     [[nodiscard]] bool is_known() const { return built_in != nullptr || served != nullptr; }
   };
@@ -111,11 +114,6 @@ RuleSpelling::RuleSpelling(const Rule& rule, const Context& context, std::size_t
       context_(context),
       searches_(searches),
       judgeable_(!rule.non_resource_urls.empty()) {
-  for (const std::string_view verb : rule.verbs) {
-    const RequestVerbs one = verb == "*" ? ~RequestVerbs() : request_verb(verb);
-    verbs_ |= one;
-    only_request_verbs_ = only_request_verbs_ && one.any();
-  }
   if (rule.api_groups.size() > most_terms) {
     return;
   }
@@ -123,6 +121,14 @@ RuleSpelling::RuleSpelling(const Rule& rule, const Context& context, std::size_t
     const Group& group = groups_.emplace_back(meant_by(name));
     judgeable_ = judgeable_ || name == "*" || group.is_known();
     all_built_in_ = all_built_in_ && group.built_in != nullptr;
+  }
+  if (!judgeable_) {
+    return;
+  }
+  for (const std::string_view verb : rule.verbs) {
+    const RequestVerbs one = verb == "*" ? ~RequestVerbs() : request_verb(verb);
+    verbs_ |= one;
+    only_request_verbs_ = only_request_verbs_ && one.any();
   }
 }
 
@@ -134,9 +140,11 @@ RuleSpelling::Group RuleSpelling::look_up(std::string_view name) const {
 
 RuleSpelling::Group RuleSpelling::meant_by(std::string_view name) const {
   const Group written = look_up(name);
-  if (written.is_known() || name == "*" || rule_.resources.empty() ||
-      (is_tidy_group(name) && !is_built_in_resource(rule_.resources.front()))) {
+  if (written.is_known() || name == "*" || rule_.resources.empty()) {
     return written;
+  }
+  if (is_tidy_group(name) && !is_built_in_resource(rule_.resources.front())) {
+    return {name, nullptr, nullptr, true};
   }
   const std::string tidied = tidied_group(name);
   for (const auto& [known, group] : Discovery::built_in().groups()) {
@@ -162,8 +170,9 @@ RuleSpelling::Group RuleSpelling::meant_by(std::string_view name) const {
 std::optional<Misspelling> RuleSpelling::check_group(const RuleTerm& term) const {
   const std::string_view written = term.text();
   const bool is_judged = term.index < groups_.size();
+  const bool is_as_meant = is_judged && groups_[term.index].name == written;
   if (written == "*" ||
-      (is_judged && groups_[term.index].is_known() && groups_[term.index].name == written)) {
+      (is_as_meant && (groups_[term.index].is_known() || groups_[term.index].is_plausible))) {
     return std::nullopt;
   }
   const auto problem = [&](std::string_view why) {
