@@ -36,7 +36,7 @@ class ImageResolver final : public ImageSource {
   /// Starts or joins the look-up, and returns. `done` is called at most once, on any thread,
   /// perhaps before this returns. If the answer comes after `deadline`, it is dropped instead.
   void request(const ImageQuery& query, Deadline deadline,
-               std::function<void(std::shared_ptr<const ImageFacts>)> done);
+               std::function<void(std::shared_ptr<const ImageFacts>)> done) override;
   /// Waits for the answer. Never null; past the deadline it is a failure that says so.
   std::shared_ptr<const ImageFacts> fetch(const ImageQuery& query, Deadline deadline);
 
