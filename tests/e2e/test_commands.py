@@ -1,4 +1,4 @@
-"""check, audit, explain and review, with no cluster."""
+"""check, audit and review, with no cluster."""
 
 import json
 import os
@@ -180,23 +180,6 @@ def test_audit_lists_what_matches_nothing(tmp_path):
         "the link matches no role", "contract karmada-agent matches no role",
         'the API group "" has no such resource. Drop it, or name the group that serves it',
         'the exemption "x" matches nothing']
-
-
-def test_explain_merges_errors_and_spots_another_platforms():
-    def refusal(verb, resource, group):
-        return f'User "bob" cannot {verb} resource "{resource}" in API group "{group}" in the namespace "a"\n'
-
-    log = refusal("list", "pods", "") * 3 + refusal("watch", "pods", "")
-    log += refusal("get", "routes", "route.openshift.io")
-    output = portcullis("explain", "--platform=eks", stdin=log).stdout
-    assert yaml.safe_load(output) == [rule("", "pods", "list watch")]
-    assert "Do not add get on routes in route.openshift.io" in output
-
-
-def test_explain_reads_the_webhooks_own_denial(examples):
-    denial = examples.post((EXAMPLES / "reviews/rbac-escalation-denied.json").read_bytes(), "/preflight")[1]
-    output = portcullis("explain", "--state", EXAMPLES / "state", stdin=json.dumps(denial)).stdout
-    assert yaml.safe_load(output) == [rule("", "configmaps/finalizers", "*")] and "2. Role clusters-example/" in output
 
 
 def test_review_refuses_what_would_mislead():
