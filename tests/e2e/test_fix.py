@@ -7,8 +7,8 @@ import re
 import pytest
 import yaml
 
-from harness.commands import check
-from harness.objects import RBAC, role, rule
+from harness.commands import check, write
+from harness.objects import RBAC, binding, role, rule
 from harness.processes import EXAMPLES, portcullis
 
 MISSPELT = yaml.dump(role("shop/reader", rule("", "pod", "get")))
@@ -141,3 +141,15 @@ def test_a_fix_that_adds_permissions_is_only_shown(tmp_path):
         path.write_text(text)
     [finding] = check(tmp_path, "--fix", "--policy=rbac-delegation")["findings"]
     assert "configmaps/finalizers" in finding["fix"] and all(path.read_text() == text for path, text in files.items())
+
+
+def test_a_binding_that_just_misses_is_mended(tmp_path):
+    reader = role("pod-reader", rule("", "pods", "get"))
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": "shop", "name": "web"}}
+    meant = {**binding("web", reader), "subjects": [{"kind": "ServiceAccount", "name": "web", "namespace": "shop"}]}
+    path = write(tmp_path / "rbac.yaml", reader, account, meant)
+    right = path.read_text()
+    path.write_text(right.replace("  name: pod-reader\nsubjects", "  name: pod-readers\nsubjects")
+                    .removesuffix("  namespace: shop\n"))
+    report = check(path, "--fix")
+    assert (report["findings"], len(report["fixed"]), path.read_text()) == ([], 2, right)
