@@ -21,10 +21,7 @@ struct ReportEntry {
   [[nodiscard]] std::string_view policy() const { return decision.policy->definition.name; }
   [[nodiscard]] bool denies() const { return decision.action == Action::Deny; }
   [[nodiscard]] bool is_exempt() const { return decision.action == Action::Exempt; }
-  /// Only its policy's mode keeps it from denying.
-  [[nodiscard]] bool would_deny() const {
-    return !denies() && !is_exempt() && decision.finding.severity == Severity::Deny;
-  }
+  [[nodiscard]] bool would_deny() const { return decision.would_deny(); }
   /// "deny", "warn" or "exempt".
   [[nodiscard]] std::string_view action() const;
   /// What follows the message if it would deny or is exempt, in brackets; otherwise empty.
