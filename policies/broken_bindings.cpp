@@ -17,6 +17,15 @@ bool is_for_accounts(const Binding& binding) {
          });
 }
 
+/// A template's binding is not final until something fills in each ${NAME}.
+bool has_parameters(const Binding* binding) {
+  const auto is_open = [](std::string_view name) {
+    return name.find("${") != std::string_view::npos;
+  };
+  return binding != nullptr && (is_open(binding->role.name) ||
+                                std::ranges::any_of(binding->subjects, is_open, &Subject::name));
+}
+
 std::optional<NearMiss> missing_role(const Binding& binding, const Facts& facts) {
   if (auto meant = role_meant(binding, facts.rbac)) {
     return std::move(meant->miss);
@@ -103,6 +112,9 @@ class BrokenBindings final : public Policy {
  public:
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
     if (!review.authorized) {
+      if (review.object.json && has_parameters(review.object.binding)) {
+        return;
+      }
       validate(review, facts.inventory, findings);
     }
     if (review.object.binding == nullptr || !findings.empty()) {

@@ -105,6 +105,7 @@ TEST_CASE("subjects that nobody can be") {
   CHECK(admitted(binding("b", "view", account("${NAMESPACE}", "web"))) ==
         "warn subjects[0]: no namespace can be called \"${NAMESPACE}\"\n"
         "Write the namespace of the account web in its place\n");
+  CHECK(checking(binding("b", "view", account("${NAMESPACE}", "web")), {}).findings().empty());
   const std::string as_account =
       "Write subjects[0] as {kind: ServiceAccount, namespace: \"a\", name: \"web\"}\n";
   CHECK(admitted(binding("b", "view", group("system:serviceaccount:a:web"))) ==
