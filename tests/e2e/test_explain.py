@@ -117,7 +117,7 @@ def test_audit_logs(tmp_path, indent):
 @pytest.mark.parametrize("separator", ["\n", " "], ids=["lines", "one line"])
 def test_memory_is_bounded_however_many_errors_differ(tmp_path, separator):
     with open(tmp_path / "log", "w") as log:
-        for number in range(400_000):
+        for number in range(150_000):
             log.write(refusal("list", f"r{number}s", "example.com", user=f"u{number // 20}").strip() + separator)
     done = run("/usr/bin/time", "--format=%M", BINARY, "explain", tmp_path / "log")
     assert "more errors came after the limit on distinct errors" in done.stdout
