@@ -3,11 +3,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import cluster, commands, images, reviews
+from . import cluster, commands, explain, images, learn, reviews
 from .load import CLIENT_CPU
 
 PARTS = {"reviews": reviews.against_opa, "interfaces": reviews.other_interfaces, "scale": cluster.at_scale,
-         "apiserver": cluster.through_the_api_server, "registry": images.look_ups, "commands": commands.commands}
+         "apiserver": cluster.through_the_api_server, "relay": cluster.relay, "registry": images.look_ups,
+         "commands": commands.commands, "explain": explain.explain, "learn": learn.learn}
 
 os.sched_setaffinity(0, {CLIENT_CPU})
 for name in sys.argv[1:] or PARTS:

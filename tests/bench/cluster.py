@@ -12,11 +12,12 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness.control_plane import ControlPlane
 from harness.objects import namespace, role, rule
-from harness.processes import portcullis, wait_until
+from harness.processes import free_port, portcullis, wait_until
 from harness.webhook import Webhook
 
 from . import workload
@@ -65,10 +66,22 @@ def churning(cluster: ControlPlane, roles: list[dict]) -> Iterator[None]:
         assert changes / (time.monotonic() - start) > 475, "the writer fell behind"
 
 
-def follow(folder: Path, roles: int, servers: contextlib.ExitStack) -> Load:
-    """Prints the row for one size of cluster, and leaves its webhook serving from what it has read."""
+def median_ms(webhook: Webhook, reviews: list[dict], allowed: bool) -> float:
+    """One at a time, as the client sees it."""
+    times = []
+    with contextlib.closing(webhook.connect()) as connection:
+        for each in reviews:
+            start = time.perf_counter()
+            answer = webhook.ask(each, connection=connection)
+            times.append(time.perf_counter() - start)
+            assert answer["allowed"] == allowed and answer.get("status", {}).get("code", 403) == 403, answer
+    return statistics.median(times) * 1000
+
+
+def follow(folder: Path, roles: int) -> None:
+    """Prints the row for one size of cluster."""
     state = workload.cluster_state(roles)
-    with ControlPlane(folder) as cluster:
+    with ControlPlane(folder) as cluster, contextlib.ExitStack() as servers:
         cluster.stop_api_server()
         store(cluster, state)
         cluster.start_api_server()
@@ -77,16 +90,17 @@ def follow(folder: Path, roles: int, servers: contextlib.ExitStack) -> Load:
             Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, launcher=ON_SERVER_CPU))
         ready = time.monotonic() - start
         wait_until(lambda: ours.metric("audit_timestamp_seconds"))
+        memory = ours.memory_mib()
+        denial = median_ms(ours, workload.escalating(), False)
         bodies = workload.small(roles // 10, 5000)
         # One connection, which leaves wrk's core time to run etcd and the API server.
-        [quiet] = measure(Load(ours, url(ours), bodies, connections=1))
+        quiet, loaded = measure(Load(ours, url(ours), bodies, connections=1), Load(ours, url(ours), bodies))
         with churning(cluster, [each for each in state if each["kind"] == "Role"]):
             [busy] = measure(Load(ours, url(ours), bodies, connections=1))
         start = time.monotonic()
         assert portcullis("audit", "--kubeconfig", cluster.kubeconfig).returncode == 0
-        row(size_of(roles), f"{ready:.2f}", ours.memory_mib(), quiet.p99_us, busy.p99_us,
+        row(size_of(roles), f"{ready:.2f}", memory, f"{denial:.2f}", loaded.cpu_us, quiet.p99_us, busy.p99_us,
             f"{time.monotonic() - start:.2f}")
-    return Load(ours, url(ours), bodies)
 
 
 def size_of(roles: int) -> str:
@@ -94,13 +108,27 @@ def size_of(roles: int) -> str:
 
 
 def at_scale(folder: Path) -> None:
-    header("Roles + bindings", "Ready, s", "Memory, MiB", "p99, µs", "At 500 changes/s", "Live `audit`, s")
-    with contextlib.ExitStack() as servers:
-        loads = {roles: follow(folder / str(roles), roles, servers) for roles in (40, 10_000, 100_000)}
-        print()
-        header("Roles + bindings", "Server CPU, µs", "p99, µs")
-        for roles, cost in zip(loads, measure(*loads.values())):
-            row(size_of(roles), cost.cpu_us, cost.p99_us)
+    header("Roles + bindings", "Ready, s", "Memory, MiB", "A denial, ms", "Server CPU, µs", "p99, µs",
+           "At 500 changes/s", "Live `audit`, s")
+    for roles in (40, 10_000, 100_000):
+        follow(folder / str(roles), roles)
+
+
+def relay(folder: Path) -> None:
+    """What it costs a review to arrive at the replica that does not hold the Lease."""
+    with ControlPlane(folder / "cluster") as cluster, contextlib.ExitStack() as stack:
+        cluster.create(*(namespace(f"tenant-{i}") for i in range(4)), *workload.cluster_state(40))
+        replicas = []
+        for port in (free_port(), free_port()):
+            replicas.append(stack.enter_context(Webhook(
+                folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, "--lease=default/portcullis",
+                f"--advertise=127.0.0.1:{port}", port=port, tls=cluster.tls, launcher=ON_SERVER_CPU)))
+            wait_until(lambda: replicas[0].metric("lease_held"))
+        header("A 5-rule Role, sent to", "That replica's CPU, µs", "Median as the client sees it, µs")
+        costs = measure(*(Load(each, url(each), workload.small()) for each in replicas))
+        for title, replica, cost in zip(("The holder", "The other replica"), replicas, costs):
+            row(title, cost.cpu_us, round(median_ms(replica, workload.small(), True) * 1000))
+        assert replicas[1].metric("decided_alone_total") == 0
 
 
 def through_the_api_server(folder: Path) -> None:
@@ -124,6 +152,22 @@ def confined(item: dict, number: int) -> dict:
     if "policyName" in item.get("spec", {}):
         item["spec"]["policyName"] = name
     return item
+
+
+def compare_bursts(cluster: ControlPlane, setups: dict[str, list[dict]]) -> None:
+    print()
+    header("500 Roles stored in parallel", "Median of three, s")
+    times: dict[str, list[float]] = {title: [] for title in setups}
+    with ThreadPoolExecutor(100) as pool:
+        for attempt in range(3):
+            for number, title in enumerate(setups):
+                roles = [role(f"setup-{number}/burst-{attempt}-{i}", *each["rules"])
+                         for i, each in enumerate(workload.small_roles())]
+                start = time.perf_counter()
+                assert set(pool.map(lambda each: cluster.post(each, user=workload.OPERATOR)[0], roles)) == {201}
+                times[title].append(time.perf_counter() - start)
+    for title, samples in times.items():
+        row(title, f"{statistics.median(samples):.2f}")
 
 
 def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
@@ -169,5 +213,6 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         median, mean = statistics.median(samples), statistics.fmean(samples)
         row(title, round(median), round(median - statistics.median(times["No webhook"])),
             round(mean - statistics.fmean(times["No webhook"])))
+    compare_bursts(cluster, setups)
     inside = ours.metric("review_duration_seconds_sum") / ours.metric("review_duration_seconds_count")
     print(f"\nOf each call, Portcullis takes {inside * 1e6:.0f} µs from the request's arrival to its answer.")

@@ -13,7 +13,7 @@ ON_SERVER_CPU = ("taskset", "-c", str(SERVER_CPU))
 # wrk shares its core with the API server, whose work would otherwise show as the webhook's latency.
 URGENTLY = ("chrt", "--rr", "1") if os.geteuid() == 0 else ()
 SECONDS = int(os.environ.get("BENCH_SECONDS", "2"))
-ROUNDS = 7
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "7"))
 ALLOWED, DENIED = '"allowed":true', '"allowed":false'
 
 

@@ -4,7 +4,8 @@ import copy
 import socket
 from pathlib import Path
 
-from harness.objects import RBAC, TAGS_LABEL, binding, hosted_cluster, load_all, review, role
+from harness.control_plane import ControlPlane
+from harness.objects import RBAC, TAGS_LABEL, binding, hosted_cluster, load_all, namespace, review, role
 from harness.processes import BUILD, Process, data, free_port, program
 from harness.webhook import Webhook
 
@@ -50,19 +51,29 @@ def url(server: Webhook | Peer, path: str = "/validate") -> str:
 
 
 def against_opa(folder: Path) -> None:
-    with serve(folder, workload.cluster_state(40)) as ours, opa(folder, ours.tls) as theirs, \
-            Peer(folder, BUILD / "tests/floor", "{}", ours.tls / "tls.crt", ours.tls / "tls.key") as floor:
-        header("Review", "Portcullis, µs", "OPA, µs", "Times OPA", "Floor, µs", "Portcullis p99, µs")
-        for title, bodies, verdict in [("5-rule Role", workload.small(), ALLOWED),
-                                       ("100-rule update", workload.large(), ALLOWED),
-                                       ("5-rule Role, denied", workload.escalating(), DENIED)]:
-            mine, other, least = measure(Load(ours, url(ours), bodies, verdict),
-                                         Load(theirs, url(theirs, "/"), bodies, verdict),
-                                         Load(floor, url(floor), bodies))
-            size = sum(len(compact(body)) for body in bodies) / len(bodies) / 1000
-            row(f"{title}, {size:.1f} kB", mine.cpu_us, other.cpu_us, other.cpu_us / mine.cpu_us,
-                least.cpu_us, mine.p99_us)
-        assert ours.metric("log_lines_dropped_total") == 0
+    """Live, no write is a dry run. A denial then waits for the API server, so it is timed from files."""
+    state = workload.cluster_state(40)
+    with ControlPlane(folder / "cluster") as cluster:
+        cluster.create(*(namespace(f"tenant-{i}") for i in range(4)), *state)
+        with Webhook(folder, "--threads=1", "--kubeconfig", cluster.kubeconfig, launcher=ON_SERVER_CPU) as live, \
+                serve(folder, state) as offline, opa(folder, live.tls) as theirs, \
+                Peer(folder, BUILD / "tests/floor", "{}", live.tls / "tls.crt", live.tls / "tls.key") as floor:
+            header("Review", "Portcullis, µs", "OPA, µs", "Times OPA", "Floor, µs", "Portcullis p99, µs")
+            for title, ours, bodies, verdict in [
+                    ("5-rule Role", live, workload.small(), ALLOWED),
+                    ("100 small rules, applied, create", live, workload.applied(False), ALLOWED),
+                    ("100 small rules, applied, update", live, workload.applied(True), ALLOWED),
+                    ("100 wide rules, update", live, workload.large(), ALLOWED),
+                    ("5-rule Role, from files", offline, workload.small(), ALLOWED),
+                    ("100 wide rules, update, from files", offline, workload.large(), ALLOWED),
+                    ("5-rule Role, denied, from files", offline, workload.escalating(), DENIED)]:
+                mine, other, least = measure(Load(ours, url(ours), bodies, verdict),
+                                             Load(theirs, url(theirs, "/"), bodies, verdict),
+                                             Load(floor, url(floor), bodies))
+                size = sum(len(compact(body)) for body in bodies) / len(bodies) / 1000
+                row(f"{title}, {size:.1f} kB", mine.cpu_us, other.cpu_us, other.cpu_us / mine.cpu_us,
+                    least.cpu_us, mine.p99_us)
+            assert offline.metric("log_lines_dropped_total") == 0
 
 
 def other_interfaces(folder: Path) -> None:

@@ -50,8 +50,9 @@ def cluster_state(roles: int) -> list[dict]:
 
 
 def as_sent(new: dict | None, old: dict | None = None) -> dict:
+    uid = str(uuid.uuid4())
     for item in filter(None, (new, old)):
-        item["metadata"].update(uid=str(uuid.uuid4()), creationTimestamp="2027-01-01T00:00:00Z", managedFields=[
+        item["metadata"].update(uid=uid, creationTimestamp="2027-01-01T00:00:00Z", managedFields=[
             {"manager": "operator", "operation": "Update", "apiVersion": item["apiVersion"],
              "time": "2027-01-01T00:00:00Z", "fieldsType": "FieldsV1", "fieldsV1": {"f:rules": {}}}])
     made = review(new, old, OPERATOR, GROUPS)
@@ -75,6 +76,23 @@ def escalating() -> list[dict]:
     reviews = small()
     for number, each in enumerate(reviews):
         each["request"]["object"]["rules"][number % 5] = rule("other.example.com", f"things{number}", "get list")
+    return reviews
+
+
+def applied(update: bool) -> list[dict]:
+    """A hundred small rules, as `kubectl apply` sends them: with a copy in an annotation."""
+    chance = random.Random(7)
+
+    def with_copy(item: dict) -> dict:
+        item["metadata"]["annotations"] = {
+            "kubectl.kubernetes.io/last-applied-configuration": json.dumps(item, separators=(",", ":"))}
+        return item
+
+    reviews = []
+    for i in range(50):
+        name, rules = f"tenant-{i % 4}/applied-{update}-{i}", [part_of_held(chance, 2, 1) for _ in range(101)]
+        reviews.append(as_sent(with_copy(role(name, *rules[:100])),
+                               with_copy(role(name, *rules[1:])) if update else None))
     return reviews
 
 
