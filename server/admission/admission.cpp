@@ -9,9 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 using Holder = Leadership::Holder;
 
-/// About a millisecond: what a policy may take before the review has to make way for others.
-constexpr std::uint64_t quick_budget = 1'000'000;
-
 constexpr Clock::duration first_pause = 2ms;
 constexpr Clock::duration longest_pause = 100ms;
 /// For a review that nothing would refuse, or that conflicts with a write which may never come.
@@ -180,7 +177,6 @@ Admission::Admission(const Review& review, const Engine& engine, const Environme
       is_enforced_(is_enforced(review, engine)),
       is_ordered_(pending_ != nullptr && is_enforced_ && options.stage == Stage::Validate &&
                   review.object && !review.dry_run),
-      steps_(quick_budget),
       pause_(first_pause) {
   if (pending_ != nullptr && !is_enforced_) {
     deadline_ = std::min(deadline_, options.received + short_patience);
@@ -274,6 +270,30 @@ Admission::Step Admission::judge(Clock::time_point now) {
     return respond();
   }
 
+  if (auto step = confirm(now, attempt)) {
+    return *std::move(step);
+  }
+  if (at_least && attempt.at_most) {
+    for (Evaluation* const bound : {&*attempt.at_most, &*at_least}) {
+      if (Verdict conflict = own_denials(std::move(bound->verdict)); !conflict.allowed()) {
+        // A finding about what is absent has no witnesses, so any pending write may be its cause.
+        Questions reads{.reads =
+                            bound->questions.reads.empty() ? attempt.met : bound->questions.reads};
+        return resolve_conflict(now, std::move(conflict), std::move(reads), *attempt.cached);
+      }
+    }
+  }
+  if (verdict_.allowed()) {
+    attempt.admit(now);
+  }
+  if (leaves_escalation_ && !verdict_.unjudged) {
+    verdict_.unjudged = {Cause::Unconfirmed, std::string(not_confirmed)};
+  }
+  return respond();
+}
+
+/// Empty once all that the verdict so far rests on has been confirmed.
+std::optional<Admission::Step> Admission::confirm(Clock::time_point now, Attempt& attempt) {
   Questions questions = std::move(attempt.stored.questions);
   const auto open = std::ranges::count_if(verdict_.decisions, needs_confirming);
   if (open != 0 && !is_ordered_ && !options_.relayed && relayed_to_.empty()) {
@@ -295,27 +315,7 @@ Admission::Step Admission::judge(Clock::time_point now) {
   if (attempt.rests_on_unknown_role() && !passes_unjudged()) {
     questions.reads.emplace(review_.object.binding->role);
   }
-  if (auto step = ask(now, std::move(questions), *attempt.cached)) {
-    return *std::move(step);
-  }
-
-  if (at_least) {
-    for (Evaluation* const bound : {&*attempt.at_most, &*at_least}) {
-      if (Verdict conflict = own_denials(std::move(bound->verdict)); !conflict.allowed()) {
-        // A finding about what is absent has no witnesses, so any pending write may be its cause.
-        Questions reads{.reads =
-                            bound->questions.reads.empty() ? attempt.met : bound->questions.reads};
-        return resolve_conflict(now, std::move(conflict), std::move(reads), *attempt.cached);
-      }
-    }
-  }
-  if (verdict_.allowed()) {
-    attempt.admit(now);
-  }
-  if (leaves_escalation_ && !verdict_.unjudged) {
-    verdict_.unjudged = {Cause::Unconfirmed, std::string(not_confirmed)};
-  }
-  return respond();
+  return ask(now, std::move(questions), *attempt.cached);
 }
 
 /// Empty if there is nothing left to ask.

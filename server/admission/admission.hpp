@@ -87,6 +87,7 @@ class Admission {
   std::optional<Step> await_cache(Clock::time_point now, const Snapshot& snapshot,
                                   Clock::time_point as_of);
   Step judge(Clock::time_point now);
+  std::optional<Step> confirm(Clock::time_point now, Attempt& attempt);
   std::optional<Step> ask(Clock::time_point now, Questions questions, const Snapshot& snapshot);
   Step resolve_conflict(Clock::time_point now, Verdict conflict, Questions reads,
                         const Snapshot& snapshot);
@@ -109,7 +110,8 @@ class Admission {
 
   mutable std::optional<bool> passes_unjudged_;
 
-  std::uint64_t steps_;
+  /// At first about a millisecond: what a policy may take before the review has to make way.
+  std::uint64_t steps_ = 1'000'000;
   Clock::duration pause_;
   Learnt learnt_;
   Questions asked_;

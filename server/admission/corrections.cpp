@@ -13,14 +13,14 @@ void Corrections::add(const Answers::Read& read, const Snapshot& cached) {
     if (const StoredObject known = cached.rbac.find(object.ref());
         !known || cached.uncached.contains(object.ref()) ||
         known.meta().resource_version != object.meta().resource_version) {
-      objects_.insert_or_assign(ObjectName(object.ref()), Correction{object, {}});
+      objects_.insert_or_assign(ObjectName(object.ref()), Correction{object, StoredObject()});
     }
   }
   const ObjectRef asked = read.name.ref();
   for (const StoredObject& object : asked.name.empty() ? cached.rbac.list(asked.kind, asked.ns)
                                                        : std::vector{cached.rbac.find(asked)}) {
     if (object && !found.contains(object.ref())) {
-      objects_.insert_or_assign(ObjectName(object.ref()), Correction{{}, object});
+      objects_.insert_or_assign(ObjectName(object.ref()), Correction{StoredObject(), object});
     }
   }
 }

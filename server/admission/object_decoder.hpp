@@ -52,7 +52,7 @@ class ObjectDecoder {
   Requirement requirement(Element object);
   Selector selector(Element object);
   Subject subject(Element object, Binding& binding);
-  ObjectRef role_ref(Element object, std::string_view binding_ns);
+  static ObjectRef role_ref(Element object, std::string_view binding_ns);
 
   Arena* arena_;
 };

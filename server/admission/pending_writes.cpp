@@ -117,7 +117,9 @@ void PendingWrites::forget(const ObjectRef& object, const Predicate& is_over) {
       versions.pop_back();
     }
     free_bytes_ += write->bytes;
-    if ((bytes_by_requester_[write->requester] -= write->bytes) == 0) {
+    std::size_t& held = bytes_by_requester_[write->requester];
+    held -= write->bytes;
+    if (held == 0) {
       bytes_by_requester_.erase(write->requester);
     }
     --count_;

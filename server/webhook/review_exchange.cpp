@@ -21,7 +21,7 @@ std::size_t count_values(const std::string& body) {
 
 }  // namespace
 
-thread_local std::optional<ReviewExchange::Parser> ReviewExchange::spare_parser;
+thread_local std::unique_ptr<ReviewExchange::Parser> ReviewExchange::spare_parser;
 
 ReviewExchange::ReviewExchange(Webhook& webhook, Request request, const Route& route)
     : webhook_(webhook),
@@ -79,7 +79,7 @@ Exchange::Step ReviewExchange::resume() {
 void ReviewExchange::submit() {
   mailbox();
   job_ = Job::Queued;
-  const std::string_view tenant = decoded_ ? tenant_of(*decoded_->review().user) : "";
+  const std::string_view tenant = parsed_ ? tenant_of(*parsed_->decoded.review().user) : "";
   pool_->submit(tenant, [weak = weak_from_this()] {
     const auto self = weak.lock();
     if (!self) {
@@ -102,7 +102,7 @@ void ReviewExchange::submit() {
 
 Exchange::Step ReviewExchange::advance() {
   try {
-    if (!admission_) {
+    if (!parsed_) {
       if (auto step = parse()) {
         return *std::move(step);
       }
@@ -110,13 +110,13 @@ Exchange::Step ReviewExchange::advance() {
       inquiry_.reset();
       const std::scoped_lock lock(mailbox_->mutex);
       if (auto answers = std::exchange(mailbox_->answers, std::nullopt)) {
-        admission_->on_answers(*std::move(answers));
+        parsed_->admission.on_answers(*std::move(answers));
       }
       if (auto image = std::exchange(mailbox_->image, nullptr)) {
-        admission_->on_image(std::move(image));
+        parsed_->admission.on_image(std::move(image));
       }
     }
-    return perform(admission_->resume(Clock::now()));
+    return perform(parsed_->admission.resume(Clock::now()));
   } catch (const InvalidObject& error) {
     // The API server is about to say so itself, and a failed call would only raise an alarm.
     if (options_.stage == Stage::Preflight) {
@@ -136,7 +136,7 @@ Exchange::Step ReviewExchange::advance() {
 /// Empty once the review has an Admission.
 std::optional<Exchange::Step> ReviewExchange::parse() {
   if (pool_ == nullptr) {
-    parser_ = std::exchange(spare_parser, std::nullopt);
+    parser_ = std::move(spare_parser);
   } else {
     const std::size_t values = count_values(body_);
     if (values > Webhook::max_json_values) {
@@ -151,11 +151,11 @@ std::optional<Exchange::Step> ReviewExchange::parse() {
       return Wait{Clock::now() + (5 * Budget::retry_interval)};
     }
   }
-  Parser& parser = parser_ ? *parser_ : parser_.emplace();
-  parser.capacity = std::max(parser.capacity, body_.size());
-  const Review& review = decoded_.emplace(parser.document.parse(body_)).review();
-  engine_ = webhook_.parts_.engine.get();
-  admission_.emplace(review, *engine_, webhook_, options_);
+  if (!parser_) {
+    parser_ = std::make_unique<Parser>();
+  }
+  parser_->capacity = std::max(parser_->capacity, body_.size());
+  parsed_ = std::make_unique<Parsed>(parser_->document.parse(body_), webhook_, options_);
   return std::nullopt;
 }
 
@@ -198,7 +198,7 @@ bool ReviewExchange::take_room_to_wait() {
 }
 
 Exchange::Step ReviewExchange::start(const Admission::Relay& relay) {
-  const Deadline deadline = admission_->deadline();
+  const Deadline deadline = parsed_->admission.deadline();
   return Forward{.address = relay.to->address,
                  .key_digest = relay.to->key_digest,
                  .target = Route::relayed_target(path_, deadline - Clock::now()),
@@ -217,7 +217,7 @@ void ReviewExchange::on_forwarded(Forwarded result) {
     webhook_.parts_.metrics.count_relayed();
     step_ = Response{.body = *std::move(result.body)};
   } else {
-    admission_->on_relay_failed(Clock::now(), result.hung);
+    parsed_->admission.on_relay_failed(Clock::now(), result.hung);
     step_ = Wait{Deadline::min()};
   }
 }
@@ -225,13 +225,13 @@ void ReviewExchange::on_forwarded(Forwarded result) {
 Exchange::Step ReviewExchange::start(const Admission::Ask& ask) {
   mailbox();
   inquiry_ = webhook_.parts_.cluster.confirmer()->ask(
-      ask.questions, tenant_of(*decoded_->review().user), [box = mailbox_](Answers answers) {
+      ask.questions, tenant_of(*parsed_->decoded.review().user), [box = mailbox_](Answers answers) {
         std::unique_lock lock(box->mutex);
         box->answers = std::move(answers);
         lock.unlock();
         box->waker.wake();
       });
-  return Wait{admission_->deadline()};
+  return Wait{parsed_->admission.deadline()};
 }
 
 Exchange::Step ReviewExchange::start(const Admission::FetchImage& fetch) {
@@ -239,7 +239,7 @@ Exchange::Step ReviewExchange::start(const Admission::FetchImage& fetch) {
   const std::size_t weight = std::max(count_values(body_), body_.size() / bytes_to_a_value);
   const bool may_wait =
       weight <= free_values || awaiting_registry_.held() || awaiting_registry_.try_take(weight);
-  const Deadline deadline = may_wait ? admission_->deadline() : Clock::now();
+  const Deadline deadline = may_wait ? parsed_->admission.deadline() : Clock::now();
   mailbox();
   webhook_.parts_.images.request(fetch.query, deadline, [box = mailbox_](auto facts) {
     std::unique_lock lock(box->mutex);
@@ -251,21 +251,21 @@ Exchange::Step ReviewExchange::start(const Admission::FetchImage& fetch) {
 }
 
 Response ReviewExchange::overloaded(std::string_view reason) {
-  if (!admission_) {
+  if (!parsed_) {
     return webhook_.answer_unread(body_, options_.stage, {Cause::Overloaded, std::string(reason)});
   }
-  admission_->give_up(Cause::Overloaded, std::string(reason));
+  parsed_->admission.give_up(Cause::Overloaded, std::string(reason));
   return respond();
 }
 
 Response ReviewExchange::respond() {
-  const Review& review = decoded_->review();
-  const Verdict& verdict = admission_->verdict();
-  Response response{.body = render_response(decoded_->id(), verdict)};
+  const Review& review = parsed_->decoded.review();
+  const Verdict& verdict = parsed_->admission.verdict();
+  Response response{.body = render_response(parsed_->decoded.id(), verdict)};
   log_verdict(review, verdict);
   Metrics& metrics = webhook_.parts_.metrics;
   metrics.count_review(options_.stage, review, verdict, Clock::now() - options_.received);
-  if (admission_->decided_alone() && !verdict.unjudged) {
+  if (parsed_->admission.decided_alone() && !verdict.unjudged) {
     metrics.count_decided_alone();
   }
   if (pool_ == nullptr) {

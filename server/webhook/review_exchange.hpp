@@ -35,6 +35,16 @@ class ReviewExchange final : public Exchange, public std::enable_shared_from_thi
     JsonDocument document;
     std::size_t capacity = 0;
   };
+  struct Parsed {
+    Parsed(Json body, const Webhook& webhook, const Admission::Options& options)
+        : decoded(body),
+          engine(webhook.parts_.engine.get()),
+          admission(decoded.review(), *engine, webhook, options) {}
+
+    DecodedReview decoded;
+    std::shared_ptr<const Engine> engine;
+    Admission admission;
+  };
   enum class Job : std::uint8_t { None, Queued, Running };
 
   Mailbox& mailbox();
@@ -52,7 +62,7 @@ class ReviewExchange final : public Exchange, public std::enable_shared_from_thi
   Response respond();
   Response overloaded(std::string_view reason);
 
-  static thread_local std::optional<Parser> spare_parser;
+  static thread_local std::unique_ptr<Parser> spare_parser;
 
   Webhook& webhook_;
   std::string path_;
@@ -61,10 +71,8 @@ class ReviewExchange final : public Exchange, public std::enable_shared_from_thi
   Budget::Share values_;
   Budget::Share awaiting_registry_;
 
-  std::optional<Parser> parser_;
-  std::optional<DecodedReview> decoded_;
-  std::shared_ptr<const Engine> engine_;
-  std::optional<Admission> admission_;
+  std::unique_ptr<Parser> parser_;
+  std::unique_ptr<Parsed> parsed_;
   std::shared_ptr<Mailbox> mailbox_;
   /// The questions that are out; dropping it cancels them.
   std::shared_ptr<void> inquiry_;

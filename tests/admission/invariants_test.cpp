@@ -151,8 +151,9 @@ TEST_CASE("from a clean cluster, whatever is admitted leaves it clean") {
     for (int round = 0; round < 12; ++round) {
       aggregate(world, std::array{"a", "b", "c", "view"}.at(static_cast<std::size_t>(round) % 4));
     }
-    INFO("seed " << seed);
-    REQUIRE(audit(world, world.truth) == std::set<std::string>());
+    const std::set<std::string> denied = audit(world, world.truth);
+    CAPTURE(seed, denied);
+    REQUIRE(denied.empty());
   }
   for (const char* outcome :
        {"allowed", "denied", "refused: conflict", "refused: unconfirmed", "refused: not_ready"}) {

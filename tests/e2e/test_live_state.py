@@ -149,8 +149,9 @@ def test_one_tenants_large_objects_neither_fill_the_cache_nor_change_a_verdict(f
     crowded = binding("default/crowded", role("later"), group="system:authenticated")
     crowded["subjects"] += [{"kind": "User", "name": name} for name in names[:15_000]]
     with Webhook(tmp_path, "--kubeconfig", cluster.kubeconfig) as webhook:
-        cluster.create(*roles, crowded, *(binding(f"default/b{i}", each, user="tenant") for i, each in enumerate(roles)),
-                       binding("default/one", roles[50], user="ann"), binding("last", role("cluster-admin"), user="z"))
+        cluster.create(*roles, *(binding(f"default/b{i}", each, user="tenant") for i, each in enumerate(roles)))
+        cluster.create(crowded, binding("default/one", roles[50], user="ann"),
+                       binding("last", role("cluster-admin"), user="z"))
         wait_until(lambda: len(webhook.events("too large to cache")) >= 55 and cache_grants(webhook, "z", PODS), 120)
 
         def code(item, user=None):

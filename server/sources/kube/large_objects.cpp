@@ -51,8 +51,9 @@ class LargeObjects::Counted {
   ~Counted() {
     const std::scoped_lock lock(usage_->mutex);
     usage_->total -= bytes_;
-    if (const auto used = usage_->by_namespace.find(object.meta().ns);
-        (used->second -= bytes_) == 0) {
+    const auto used = usage_->by_namespace.find(object.meta().ns);
+    used->second -= bytes_;
+    if (used->second == 0) {
       usage_->by_namespace.erase(used);
     }
   }

@@ -61,7 +61,8 @@ class LiveCluster::RbacSink final : public Watch::Sink {
 
   void changed(Json object) override { events_.push_back(to_event(object)); }
   void deleted(Json object) override {
-    events_.push_back({Outline(decode_stored(object, {.kind = kind_})).at_least, {}, false});
+    events_.push_back(
+        {Outline(decode_stored(object, {.kind = kind_})).at_least, StoredObject(), false});
   }
 
   void flush(const Reflector::Progress& progress) override {

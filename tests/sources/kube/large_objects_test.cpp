@@ -12,9 +12,9 @@ constexpr std::size_t mebibyte = std::size_t{1024} * 1024;
 
 /// A role for 10,000 resources, of which `distinct` differ.
 StoredObject large_role(std::string_view ns, std::size_t distinct) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < 10'000; ++i) {
-    names.push_back(std::to_string(i % distinct));
+  std::vector<std::string> names(10'000);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = std::to_string(i % distinct);
   }
   const std::vector<std::string_view> resources(names.begin(), names.end());
   const Rule rule{.api_groups = {&get, 1}, .resources = resources, .verbs = {&get, 1}};
