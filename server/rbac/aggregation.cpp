@@ -29,19 +29,24 @@ AggregationTree::AggregationTree(const Role& root, const Neighbours& each_neighb
   }
 }
 
-AggregationTree AggregationTree::below(const Role& root, const Rbac& rbac) {
+AggregationTree AggregationTree::below(const Role& root, const Rbac& rbac, const Role* unlike) {
   return {root, [&](const Role& aggregator, const auto& visit) {
             for (const Selector selector : aggregator.aggregates) {
-              std::ranges::for_each(rbac.selected_by(selector), visit);
+              for (const Role* source : rbac.selected_by(selector)) {
+                if (unlike == nullptr || &aggregator != &root || !selects(*unlike, *source)) {
+                  visit(source);
+                }
+              }
             }
           }};
 }
 
-AggregationTree AggregationTree::above(const Role& root, const Rbac& rbac) {
+AggregationTree AggregationTree::above(const Role& root, const Rbac& rbac, const Role* unlike) {
   const auto aggregators = root.meta.ns.empty() ? rbac.aggregators() : std::vector<const Role*>();
   return {root, [&](const Role& source, const auto& visit) {
             for (const Role* aggregator : aggregators) {
-              if (selects(*aggregator, source)) {
+              if (selects(*aggregator, source) &&
+                  (unlike == nullptr || &source != &root || !selects(*aggregator, *unlike))) {
                 visit(aggregator);
               }
             }

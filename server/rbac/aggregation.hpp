@@ -10,10 +10,11 @@ namespace portcullis {
 /// The roles that aggregation connects to one role, in one direction and however deep.
 class AggregationTree {
  public:
-  /// `root` and the roles whose rules flow into it.
-  static AggregationTree below(const Role& root, const Rbac& rbac);
-  /// `root` and the roles that its rules flow into.
-  static AggregationTree above(const Role& root, const Rbac& rbac);
+  /// `root` and the roles whose rules flow into it. With `unlike`, another version of the root,
+  /// only by way of the neighbours that that version does not have.
+  static AggregationTree below(const Role& root, const Rbac& rbac, const Role* unlike = nullptr);
+  /// Likewise, `root` and the roles that its rules flow into.
+  static AggregationTree above(const Role& root, const Rbac& rbac, const Role* unlike = nullptr);
 
   /// The root comes first.
   [[nodiscard]] const std::vector<const Role*>& roles() const { return roles_; }

@@ -8,7 +8,9 @@
 
 // A grant rests on a binding and on a path of roles. Each object answers for its own part: a
 // binding for its subjects, and a role for the rules that it passes upwards. A grant is new if any
-// part is, so among several writes none can excuse another.
+// part is, so among several writes none can excuse another. A label or selector that connects a
+// role to a new neighbour is new even if another path led there, since that path may be gone
+// already.
 namespace portcullis {
 namespace {
 
@@ -51,16 +53,29 @@ bool covers(const Role& role, Rules rules) {
   return held.covers(rules);
 }
 
+/// What was beneath a role before it was written.
+struct Earlier {
+  AggregationTree tree;
+  AggregationTree newly_connected;
+
+  /// Null if `source` was not beneath it in the same way.
+  [[nodiscard]] const Role* version_of(const Role& source) const {
+    const auto added = std::span(newly_connected.roles()).subspan(1);
+    WorkBudget::spend(added.size());
+    return std::ranges::find(added, &source) == added.end() ? tree.find(source.ref()) : nullptr;
+  }
+};
+
 /// What a role and those beneath it hold of a query's rules.
 struct Content {
   RuleList rules;
   std::vector<const Role*> roles;
   std::string field;
-  /// Some of it comes from a role that `earlier` lacks, or that did not have it then.
+  /// Some of it comes from a role that is newly beneath it, or that did not have it before.
   bool is_new = false;
 
   Content(const AggregationTree& tree, const GrantQuery& query, bool namespaced,
-          const AggregationTree* earlier) {
+          const Earlier* earlier) {
     std::vector<std::size_t> order(tree.roles().size());
     std::iota(order.begin(), order.end(), 0);
     // The store keeps no order, and a message should read the same each time.
@@ -68,7 +83,7 @@ struct Content {
                       [&](std::size_t index) { return tree.roles()[index]->meta.name; });
     for (const std::size_t index : order) {
       const Role& source = *tree.roles()[index];
-      const Role* const was = earlier == nullptr ? nullptr : earlier->find(source.ref());
+      const Role* const was = earlier == nullptr ? nullptr : earlier->version_of(source);
       const std::size_t start = rules.size();
       for (std::size_t i = 0; i < source.rules.size(); ++i) {
         const std::size_t known = rules.size();
@@ -231,9 +246,10 @@ class Transition {
   const Content& content(bool namespaced) {
     std::optional<Content>& known = contents_.at(namespaced ? 1 : 0);
     if (!known) {
-      std::optional<AggregationTree> earlier;
+      std::optional<Earlier> earlier;
       if (const Role* const old = from_.version().role) {
-        earlier = AggregationTree::below(*old, from_);
+        earlier = Earlier{AggregationTree::below(*old, from_),
+                          AggregationTree::below(*to_.version().role, to_, old)};
       }
       return known.emplace(AggregationTree::below(*to_.version().role, to_), query_, namespaced,
                            earlier ? &*earlier : nullptr);
@@ -246,10 +262,12 @@ class Transition {
     if (old == nullptr || content(namespaced).is_new) {
       return true;
     }
-    if (!reached_before_) {
+    if (!reached_before_ || !newly_reached_) {
       reached_before_ = AggregationTree::above(*old, from_);
+      newly_reached_ = AggregationTree::above(*to_.version().role, to_, old);
     }
-    return reached_before_->find(receiver) == nullptr;
+    return receiver != old->ref() && (reached_before_->find(receiver) == nullptr ||
+                                      newly_reached_->find(receiver) != nullptr);
   }
 
   const RbacWith& from_;
@@ -258,6 +276,7 @@ class Transition {
   /// As granted cluster-wide, and in a namespace.
   std::array<std::optional<Content>, 2> contents_;
   std::optional<AggregationTree> reached_before_;
+  std::optional<AggregationTree> newly_reached_;
 };
 
 }  // namespace

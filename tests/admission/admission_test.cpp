@@ -112,6 +112,22 @@ TEST_CASE("of two writes that are forbidden together, the second waits for the f
   }
 }
 
+TEST_CASE("a path that only the cache still has excuses no new one") {
+  const auto selecting = [](const std::string& selectors) {
+    return "aggregationRule: {clusterRoleSelectors: [" + selectors + "]}";
+  };
+  const std::string via_middle = "{matchLabels: {middle: z}}";
+  const std::string direct = "{matchLabels: {source: z}}";
+  Simulation world;
+  world.install({role("r", "", selecting(via_middle)),
+                 role("middle", "", selecting(direct), "middle: z"),
+                 role("source", secrets, "", "source: z")});
+  world.watch_works = false;
+  world.remove({Kind::ClusterRole, "", "middle"});
+  CHECK(world.write(exposing) == "allowed");
+  CHECK(world.write(role("r", "", selecting(via_middle + ", " + direct))) == "denied");
+}
+
 TEST_CASE("a dry run, and a write under maxMode: warn, leave nothing behind") {
   Simulation world;
   CHECK(world.finish(*world.start(role("r", secrets), "", {}, true)) == "allowed");
