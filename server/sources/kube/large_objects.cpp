@@ -103,6 +103,7 @@ Outline::Outline(const StoredObject& object) {
   // that it names could ever be widened.
   constexpr std::size_t most_others = 32;
   std::vector<Subject> subjects = distinct(object.binding->subjects);
+  std::erase_if(subjects, [](const Subject& each) { return each.name.size() > 2 * longest_name; });
   const auto others = std::ranges::stable_partition(subjects, is_crowd);
   subjects.resize(subjects.size() - (others.size() - std::min(others.size(), most_others)));
   at_least = with_subjects(*object.binding, subjects);

@@ -46,9 +46,12 @@ TEST_CASE("the outline of a binding keeps its crowds") {
     name = std::to_string(subjects.size());
     subjects.push_back({false, name});
   }
+  const std::string enormous(mebibyte, '0');
+  subjects.push_back({false, enormous});
   const Binding binding{.meta = {"a", "b"}, .subjects = subjects};
   const Outline outline(copy_of({.binding = &binding}));
   CHECK(outline.at_least.binding->subjects.size() == 33);
+  CHECK(size_of(outline.at_least.view()) < LargeObjects::ordinary_bytes);
   CHECK(outline.at_least.binding->subjects.front() == subjects.front());
 }
 
