@@ -16,6 +16,7 @@ constexpr auto list_timeout = 60s;
 // Short watches cost the API server little, and bound how long a silent connection goes unnoticed.
 constexpr int shortest_watch_seconds = 20;
 constexpr int longest_watch_seconds = 30;
+constexpr std::size_t most_objects_to_list_again = 2000;
 constexpr auto watch_grace = 5s;
 constexpr auto first_backoff = 200ms;
 constexpr auto longest_backoff = 10s;
@@ -34,18 +35,18 @@ Reflector::Request Reflector::next(Clock::time_point wanted) {
     }
     return {delay, least_delay, pager_.query(), false, list_timeout, false};
   }
-  const bool hurried = progress_.interrupted || progress_.as_of < wanted;
+  hurried_ = progress_.interrupted || progress_.as_of < wanted;
   watch_length_ =
-      std::chrono::seconds(hurried ? 1
-                                   : std::uniform_int_distribution(shortest_watch_seconds,
-                                                                   longest_watch_seconds)(random_));
+      std::chrono::seconds(hurried_ ? 1
+                                    : std::uniform_int_distribution(
+                                          shortest_watch_seconds, longest_watch_seconds)(random_));
   return {delay,
           least_delay,
           fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                       url_encode(resource_version_), watch_length_.count()),
           true,
           watch_length_ + watch_grace,
-          !hurried};
+          !hurried_};
 }
 
 bool Reflector::on_data(std::string_view bytes) {
@@ -104,9 +105,11 @@ void Reflector::read_page() {
   }
   if (pager_.between_lists()) {
     list_started_ = started_;
+    listed_ = 0;
   }
   for (const Json item : page.root()["items"].items()) {
     sink_.listed(item);
+    ++listed_;
   }
   pager_.advance(metadata["continue"].text());
   if (pager_.between_lists()) {
@@ -126,7 +129,10 @@ void Reflector::on_end(Clock::time_point now) {
     return;
   }
   setbacks_ = 0;
-  if (now - started_ >= watch_length_) {
+  const bool ran_in_full = now - started_ >= watch_length_;
+  if (ran_in_full && hurried_ && listed_ <= most_objects_to_list_again) {
+    start_over();
+  } else if (ran_in_full) {
     progress_ = {.as_of = started_, .interrupted = false};
   } else if (!heard_) {
     // A server that ends each watch at once must not be hammered.

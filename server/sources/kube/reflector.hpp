@@ -44,7 +44,9 @@ class Reflector {
   };
 
   /// How far what the sink has been given can be trusted. A watch never says that it is up to date,
-  /// but one that runs its full time has delivered all that was stored when it began.
+  /// but one that runs its full time has delivered all that its API server knew of when it began.
+  /// That server's own cache may lag, so to catch up, a collection that is small enough is listed
+  /// too.
   struct Progress {
     Clock::time_point as_of = Clock::time_point::min();
     /// Something failed, and no list or watch has run to its end since.
@@ -100,6 +102,8 @@ class Reflector {
   Clock::time_point started_;
   Clock::time_point list_started_;
   std::chrono::seconds watch_length_{};
+  bool hurried_ = false;
+  std::size_t listed_ = 0;
 };
 
 }  // namespace portcullis

@@ -143,8 +143,14 @@ TEST_CASE("only a list, or a watch that ran its full time, shows the cache to be
     reflector.on_data(body);
     reflector.on_end(from + lasting);
   };
+  const bool is_large = GENERATE(true, false);
+  std::string list = R"({"metadata":{"resourceVersion":"1"},"items":[{})";
+  for (int i = 0; is_large && i < 2000; ++i) {
+    list += ",{}";
+  }
+  list += "]}";
   reflector.next();
-  exchange(start, 5s, R"({"metadata":{"resourceVersion":"1"}})");
+  exchange(start, 5s, list);
   CHECK(reflector.progress() == Reflector::Progress{start, false});
 
   CHECK(reflector.next().is_slow);
@@ -157,7 +163,12 @@ TEST_CASE("only a list, or a watch that ran its full time, shows the cache to be
   CHECK(reflector.progress().interrupted);
   CHECK(reflector.next().query.ends_with("timeoutSeconds=1"));
   exchange(start + 20s, 1s, "");
-  CHECK(reflector.progress() == Reflector::Progress{start + 20s, false});
+  if (!is_large) {
+    CHECK(reflector.progress().interrupted);
+    CHECK_FALSE(reflector.next().is_watch);
+    exchange(start + 21s, 0s, list);
+  }
+  CHECK(reflector.progress() == Reflector::Progress{start + (is_large ? 20s : 21s), false});
 }
 
 }  // namespace
