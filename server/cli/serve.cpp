@@ -144,6 +144,12 @@ int serve(const CommonOptions& common, const ServeOptions& options) {
                     Lease::Options{.name = options.lease,
                                    .address = options.advertise,
                                    .key_digest = [&] { return files.tls.get()->key_digest(); },
+                                   .can_judge =
+                                       [followed = live.get()] {
+                                         const Freshness freshness =
+                                             followed->snapshot()->freshness;
+                                         return freshness.synced && !freshness.interrupted;
+                                       },
                                    .on_acquired = std::bind_front(&Cluster::catch_up, live.get())});
     }
     cluster = std::move(live);

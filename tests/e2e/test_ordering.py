@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.control_plane import ControlPlane, collection
+from harness.front import Front
 from harness.gate import Gate, helm_install
 from harness.objects import RBAC, binding, review, role, rule
 from harness.processes import certificate, free_port, wait_until
@@ -163,6 +164,23 @@ def test_with_one_replica_hung_the_other_answers_in_time(cluster, tmp_path, hung
             assert other.metric("decided_alone_total") == (2 if hung == "holder" else 0)
         finally:
             stopped.child.send_signal(signal.SIGCONT)
+
+
+def test_a_holder_that_cannot_watch_gives_way(cluster, tmp_path):
+    with Gate(cluster, tmp_path, 2) as gate, Front(cluster.tls, cluster.port) as own_path:
+        healthy = gate.kubeconfig
+        for replica in list(gate.replicas):
+            gate.withdraw(replica)
+            replica.stop()
+        gate.kubeconfig = cluster.write_kubeconfig("own-path", {"token": cluster.token}, own_path.port)
+        holder = gate.add_replica()
+        wait_until(gate.holder)
+        gate.kubeconfig = healthy
+        other = gate.add_replica()
+        own_path.fault = lambda line: 500 if "/rolebindings" in line else None
+        own_path.hang_up()
+        wait_until(lambda: other.metric("lease_held"))
+        assert holder.ask(review(role("relayed", PODS)))["allowed"]
 
 
 def test_a_replica_may_relay_though_other_callers_need_a_client_certificate(cluster, tmp_path):

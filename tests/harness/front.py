@@ -11,7 +11,7 @@ class Front:
     """`fault(request_line)` may give a status to answer with, or seconds to hold the request for."""
 
     def __init__(self, tls, *ports):
-        self.ports, self.turn = list(ports), 0
+        self.ports, self.turn, self.links = list(ports), 0, set()
         self.fault = lambda line: None
         self.watch_lag = 0.0
         # Connections opened before this moment go silent.
@@ -43,8 +43,11 @@ class Front:
         self.thread.join()
         self.loop.close()
 
+    def hang_up(self):
+        self.loop.call_soon_threadsafe(lambda: [link.close() for link in self.links])
+
     async def _serve(self, reader, writer):
-        link = _Link(self, writer)
+        self.links.add(link := _Link(self, writer))
         try:
             while head := await reader.readuntil(b"\r\n\r\n"):
                 length = re.search(rb"content-length: *(\d+)", head, re.I)
@@ -60,6 +63,7 @@ class Front:
         except (OSError, EOFError, asyncio.CancelledError):
             pass
         finally:
+            self.links.remove(link)
             link.close()
 
 

@@ -16,7 +16,14 @@ void Election::become(Holder holder, Clock::time_point now) {
   leadership_ = {.holder = holder, .since = now};
 }
 
-bool Election::on_read(const LeaseRecord& record, Clock::time_point now) {
+Election::Move Election::on_read(const LeaseRecord& record, Clock::time_point now, bool can_judge) {
+  constexpr auto patience = 3s;
+  if (now - std::exchange(last_read_, now) > patience || can_judge) {
+    last_able_ = now;
+  }
+  if (leadership_.holder == Holder::Self && now - last_able_ > patience) {
+    become(Holder::Nobody, now);
+  }
   if (std::exchange(seen_version_, record.resource_version) != record.resource_version) {
     seen_since_ = now;
   }
@@ -33,7 +40,10 @@ bool Election::on_read(const LeaseRecord& record, Clock::time_point now) {
   }
   // A holder does not know at once that its Lease was deleted, so that too must run out.
   const bool is_held = leadership_.holder == Holder::Other && now < seen_since_ + duration;
-  return !is_held && !resigned_;
+  if (!is_held && !resigned_ && (can_judge || leadership_.holder == Holder::Self)) {
+    return Move::Claim;
+  }
+  return record.holder == address_ ? Move::Release : Move::Follow;
 }
 
 void Election::on_claimed(Clock::time_point started, Clock::time_point now) {

@@ -28,9 +28,12 @@ class Election {
 
   Election(std::string address, Clock::time_point now);
 
-  /// Takes the record as it was just read, and returns whether to write this replica's own over it.
-  bool on_read(const LeaseRecord& record, Clock::time_point now);
-  /// That write, begun at `started`, was stored.
+  enum class Move : std::uint8_t { Follow, Claim, Release };
+
+  /// Takes the record as it was just read, and says what to write over it. A replica that cannot
+  /// judge does not claim, and soon releases, since every other would relay to it in vain.
+  Move on_read(const LeaseRecord& record, Clock::time_point now, bool can_judge = true);
+  /// A claim, begun at `started`, was stored.
   void on_claimed(Clock::time_point started, Clock::time_point now);
   /// It stops deciding, and never claims again. Returns whether it has a Lease to release.
   bool resign(Clock::time_point now);
@@ -48,6 +51,9 @@ class Election {
   Leadership leadership_;
   std::string seen_version_;
   Clock::time_point seen_since_;
+  Clock::time_point last_read_;
+  /// The last read at which it could judge, or that followed an outage.
+  Clock::time_point last_able_;
   bool resigned_ = false;
 };
 

@@ -87,7 +87,6 @@ void Lease::on_relay(const std::string& address, bool answered) {
 
 void Lease::resign() {
   edit([this](Election& election, Clock::time_point now) {
-    has_resigned_ = true;
     must_release_ = election.resign(now) || must_release_;
     return must_release_;
   });
@@ -119,17 +118,20 @@ void Lease::renew(ApiClient& client) {
   const JsonDocument lease(reply.status == http_status::ok ? reply.body : "null");
   const LeaseRecord record = record_of(lease.root());
   const Clock::time_point started = Clock::now();
-  bool releases = false;
-  if (edit([&](Election& election, Clock::time_point now) {
-        releases = has_resigned_;
-        return election.on_read(record, now);
-      }) &&
-      write(client, lease.root(), options_.address)) {
-    edit([&](Election& election, Clock::time_point now) {
-      election.on_claimed(started, now);
-      return true;
-    });
-  } else if (releases && (record.holder != options_.address || write(client, lease.root(), ""))) {
+  bool was_due_to_release = false;
+  const Election::Move move = edit([&](Election& election, Clock::time_point now) {
+    was_due_to_release = must_release_;
+    return election.on_read(record, now, options_.can_judge());
+  });
+  if (move == Election::Move::Claim) {
+    if (write(client, lease.root(), options_.address)) {
+      edit([&](Election& election, Clock::time_point now) {
+        election.on_claimed(started, now);
+        return true;
+      });
+    }
+  } else if ((move == Election::Move::Follow || write(client, lease.root(), "")) &&
+             was_due_to_release) {
     const std::scoped_lock lock(mutex_);
     must_release_ = false;
     resigned_.notify_all();

@@ -21,6 +21,8 @@ class Lease {
     std::string address;
     /// A digest of this replica's present public key, by which the others recognise it.
     std::function<std::string()> key_digest;
+    /// Whether this replica's cache is complete, and is being kept so.
+    std::function<bool()> can_judge;
     /// Called with the time at which this replica became the holder.
     std::function<void(Clock::time_point)> on_acquired;
   };
@@ -53,7 +55,6 @@ class Lease {
   std::mutex mutex_;
   std::condition_variable_any resigned_;
   bool must_release_ = false;
-  bool has_resigned_ = false;
   Election election_;
   Published<Leadership> published_;
   std::jthread thread_;
