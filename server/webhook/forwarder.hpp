@@ -11,6 +11,7 @@
 
 #include "base/socket_address.hpp"
 #include "webhook/asio_types.hpp"
+#include "webhook/budget.hpp"
 #include "webhook/service.hpp"
 #include "webhook/tls_context.hpp"
 
@@ -39,6 +40,10 @@ class Forwarder {
       peer->started = Clock::now();
       peer->deadline = call.deadline;
       peer->is_waiting = false;
+      // A large body may have to wait for room before the replica reads it, or says anything.
+      peer->patience =
+          longest_silence +
+          (call.body.size() > small_body_bytes ? Budget::patience : std::chrono::seconds());
       watch(peer);
       Exchange::Forwarded result;
       const bool is_open = is_reused ? true : co_await connect(*peer, call, own);
@@ -71,6 +76,7 @@ class Forwarder {
     std::string address;
     boost::beast::flat_buffer buffer;
     Clock::time_point started;
+    Clock::duration patience{};
     /// The maximum between calls.
     Deadline deadline;
     /// The replica has said that the review is waiting.
@@ -84,7 +90,7 @@ class Forwarder {
 
   /// A replica that answers other calls is busy, not hung, and is given until the deadline.
   void watch(const std::shared_ptr<Peer>& peer) {
-    const Deadline silent = std::max(peer->started, last_heard_) + longest_silence;
+    const Deadline silent = std::max(peer->started, last_heard_) + peer->patience;
     const Deadline limit = peer->is_waiting ? peer->deadline : std::min(peer->deadline, silent);
     if (Clock::now() >= limit) {
       peer->hung = true;
