@@ -36,6 +36,8 @@ void StoredViolations::check(StoredWrites writes) {
         report(batch, object);
       }
     });
+  } else {
+    metrics_.count(Fault::Audit);
   }
 }
 
