@@ -26,6 +26,7 @@ std::optional<ReviewHead> ReviewHead::read(std::string_view text) {
   }
   return ReviewHead{
       .id = {version, uid},
+      .user = first_value(text, "username"),
       .always_passes = first_value(text, "operation") == to_string(Operation::Delete) ||
                        first_value(text, "group") == info(Kind::CustomResourceDefinition).group};
 }

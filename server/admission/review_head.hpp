@@ -14,6 +14,7 @@ struct ReviewHead {
   static std::optional<ReviewHead> read(std::string_view text);
 
   ReviewId id;
+  std::string_view user;
   /// It is a delete, or of a kind that is never refused.
   bool always_passes = false;
 };

@@ -1,6 +1,5 @@
 #include "webhook/webhook.hpp"
 
-#include "admission/review_head.hpp"
 #include "base/crypto.hpp"
 #include "keeper/rotation.hpp"
 #include "webhook/review_exchange.hpp"
@@ -51,9 +50,13 @@ Service::Answer Webhook::answer(Request request) {
   return exchange;
 }
 
-bool Webhook::may_refuse(Stage stage) const {
+bool Webhook::may_refuse(const ReviewHead& head, Stage stage) const {
   const auto engine = parts_.engine.get();
-  return stage == Stage::Validate &&
+  const auto cluster = snapshot();
+  const User user{.name = head.user};
+  return stage == Stage::Validate && !head.always_passes &&
+         !is_control_plane({.user = &user},
+                           {engine->platforms(), *cluster->discovery, cluster->live}) &&
          std::ranges::find(engine->policies(), Mode::Enforce, &ActivePolicy::mode) !=
              engine->policies().end();
 }
@@ -63,7 +66,7 @@ Response Webhook::answer_unread(std::string_view body, Stage stage, Unjudged unj
   if (!head) {
     return refuse(Fault::Overloaded, http_status::unavailable, unjudged.reason + "; try again");
   }
-  unjudged.refuses = !head->always_passes && may_refuse(stage);
+  unjudged.refuses = may_refuse(*head, stage);
   log_unjudged(head->id.uid, "", unjudged, !unjudged.refuses);
   parts_.metrics.count_unjudged(unjudged.cause, !unjudged.refuses);
   return {.body = render_response(head->id, {.unjudged = std::move(unjudged)})};
@@ -75,9 +78,8 @@ Response Webhook::refuse_too_large(std::string_view body, Stage stage, std::stri
   if (!head) {
     return failure;
   }
-  return {.body = head->always_passes || !may_refuse(stage)
-                      ? render_response(head->id, {})
-                      : render_refusal(head->id, failure.status, message)};
+  return {.body = may_refuse(*head, stage) ? render_refusal(head->id, failure.status, message)
+                                           : render_response(head->id, {})};
 }
 
 }  // namespace portcullis

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "admission/admission.hpp"
+#include "admission/review_head.hpp"
 #include "base/published.hpp"
 #include "base/worker_pool.hpp"
 #include "sources/cluster.hpp"
@@ -59,7 +60,7 @@ class Webhook final : public Service, public Admission::Environment {
   /// These two answer from the head of the body alone, with an HTTP 200 if it is a review.
   Response answer_unread(std::string_view body, Stage stage, Unjudged unjudged);
   Response refuse_too_large(std::string_view body, Stage stage, std::string_view message);
-  [[nodiscard]] bool may_refuse(Stage stage) const;
+  [[nodiscard]] bool may_refuse(const ReviewHead& head, Stage stage) const;
 
   Parts parts_;
   std::shared_ptr<const Leadership> sole_leadership_ = std::make_shared<const Leadership>();
