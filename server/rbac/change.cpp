@@ -194,9 +194,8 @@ class Transition {
   }
 
   std::vector<Grant> grants_of(const Role& role, bool only_new) {
-    // A Role has few bindings and a ClusterRole may have thousands: ask the cheaper question first.
     const bool is_cluster_role = role.meta.ns.empty();
-    if (is_cluster_role ? content(false).rules.empty() : to_.bindings_to(role.ref()).empty()) {
+    if (!is_cluster_role && to_.bindings_to(role.ref()).empty()) {
       return {};
     }
     const auto above = AggregationTree::above(role, to_);
@@ -219,7 +218,13 @@ class Transition {
 
   void add_receivers(const ObjectRef& bound, std::size_t index, bool only_new,
                      std::vector<Receiver>& receivers) {
-    for (const Binding* binding : to_.bindings_to(bound)) {
+    // Ask the cheaper question first: who is bound, unless a great many are.
+    constexpr std::size_t many = 256;
+    const auto bindings = to_.bindings_to(bound);
+    if (bindings.size() > many && content(false).rules.empty()) {
+      return;
+    }
+    for (const Binding* binding : bindings) {
       const bool namespaced = !binding->meta.ns.empty();
       for (const Subject& subject : binding->subjects) {
         if (!selects(*binding, subject) || content(namespaced).rules.empty()) {
