@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Portcullis VERSION 0.1.0 LANGUAGES CXX
+project(Portcullis VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Admission webhook for Kubernetes RBAC and HyperShift HostedClusters")
 
 option(PORTCULLIS_TESTS "Build the tests and the benchmark's helpers" OFF)
