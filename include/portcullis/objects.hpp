@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -113,6 +114,18 @@ struct UnknownField {
   std::string_view key{};
 };
 
+/// A word that sums up a role's rules, kept from its first use. A copy starts without it, since the
+/// copy's rules may be replaced.
+struct LazySummary {
+  LazySummary() = default;
+  LazySummary(const LazySummary& /*other*/) noexcept {}
+  LazySummary& operator=(const LazySummary&) = delete;
+  ~LazySummary() = default;
+
+  /// Zero until it is known.
+  mutable std::atomic<std::uint64_t> word = 0;
+};
+
 /// A Role or ClusterRole.
 struct Role {
   Metadata meta{};
@@ -124,6 +137,7 @@ struct Role {
   /// One of Kubernetes' stock roles, which the files left out.
   bool assumed = false;
   LazyRuleIndex lazy_index{};
+  LazySummary lazy_powers{};
 
   [[nodiscard]] ObjectRef ref() const {
     return {meta.ns.empty() ? Kind::ClusterRole : Kind::Role, meta.ns, meta.name};

@@ -33,6 +33,18 @@ class Rbac {
   [[nodiscard]] virtual std::vector<const Role*> aggregators() const = 0;
   [[nodiscard]] virtual std::vector<const Role*> selected_by(Selector selector) const = 0;
 
+  /// The bindings, in any scope, that name `subject` itself rather than one of its groups.
+  [[nodiscard]] virtual std::vector<const Binding*> bindings_naming(
+      const Subject& subject) const = 0;
+  /// The RoleBindings in `ns`, or the ClusterRoleBindings.
+  [[nodiscard]] virtual std::vector<const Binding*> bindings_in(std::string_view ns) const = 0;
+  /// The bindings outside `ns` that name one of its service accounts, or their group. Without `ns`,
+  /// those of every namespace, with repeats.
+  [[nodiscard]] virtual std::vector<const Binding*> bindings_leaving(std::string_view ns) const = 0;
+  /// The roles that single out `aim` to be bound, escalated or acted as. The aim is a ClusterRole,
+  /// the Roles of a namespace (with no name), or an identity (of the kind Other).
+  [[nodiscard]] virtual std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const = 0;
+
   /// These two cost as much as the cluster is large: keep them off the path of ordinary writes.
   [[nodiscard]] virtual std::vector<std::string_view> namespaces() const = 0;
   [[nodiscard]] virtual std::vector<const Role*> roles_in(std::string_view ns) const = 0;
@@ -62,6 +74,18 @@ class RbacView : public Rbac {
   }
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override {
     return base_->selected_by(selector);
+  }
+  [[nodiscard]] std::vector<const Binding*> bindings_naming(const Subject& subject) const override {
+    return base_->bindings_naming(subject);
+  }
+  [[nodiscard]] std::vector<const Binding*> bindings_in(std::string_view ns) const override {
+    return base_->bindings_in(ns);
+  }
+  [[nodiscard]] std::vector<const Binding*> bindings_leaving(std::string_view ns) const override {
+    return base_->bindings_leaving(ns);
+  }
+  [[nodiscard]] std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const override {
+    return base_->roles_aimed_at(aim);
   }
   [[nodiscard]] std::vector<std::string_view> namespaces() const override {
     return base_->namespaces();
@@ -95,6 +119,11 @@ class RbacWith final : public RbacView {
   [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Role*> aggregators() const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_naming(const Subject& subject) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_in(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_leaving(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const override;
+  [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override;
 
  private:
   /// `found` without the target, and with `version` if that exists and `belongs`.
@@ -105,6 +134,9 @@ class RbacWith final : public RbacView {
   ObjectRef target_;
   Object version_;
 };
+
+/// The namespace of a service account, or of the group of a namespace's accounts; otherwise empty.
+std::string_view home_of(const Subject& subject);
 
 /// A binding that applies to a user, and its role, which is null if it does not exist.
 struct Holding {

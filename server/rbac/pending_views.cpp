@@ -54,6 +54,26 @@ std::vector<const Role*> RbacAtMost::selected_by(Selector selector) const {
   return joined([&](const Rbac& in) { return in.selected_by(selector); });
 }
 
+std::vector<const Binding*> RbacAtMost::bindings_naming(const Subject& subject) const {
+  return joined([&](const Rbac& in) { return in.bindings_naming(subject); });
+}
+
+std::vector<const Binding*> RbacAtMost::bindings_in(std::string_view ns) const {
+  return joined([&](const Rbac& in) { return in.bindings_in(ns); });
+}
+
+std::vector<const Binding*> RbacAtMost::bindings_leaving(std::string_view ns) const {
+  return joined([&](const Rbac& in) { return in.bindings_leaving(ns); });
+}
+
+std::vector<const Role*> RbacAtMost::roles_aimed_at(const ObjectRef& aim) const {
+  return joined([&](const Rbac& in) { return in.roles_aimed_at(aim); });
+}
+
+std::vector<const Role*> RbacAtMost::roles_in(std::string_view ns) const {
+  return joined([&](const Rbac& in) { return in.roles_in(ns); });
+}
+
 template <typename T>
 std::vector<const T*> RbacAtLeast::certain(std::vector<const T*> objects) const {
   std::erase_if(objects, [this](const T* each) { return has_version(pending_, each->ref()); });
@@ -80,6 +100,26 @@ std::vector<const Role*> RbacAtLeast::aggregators() const { return certain(base(
 
 std::vector<const Role*> RbacAtLeast::selected_by(Selector selector) const {
   return certain(base().selected_by(selector));
+}
+
+std::vector<const Binding*> RbacAtLeast::bindings_naming(const Subject& subject) const {
+  return certain(base().bindings_naming(subject));
+}
+
+std::vector<const Binding*> RbacAtLeast::bindings_in(std::string_view ns) const {
+  return certain(base().bindings_in(ns));
+}
+
+std::vector<const Binding*> RbacAtLeast::bindings_leaving(std::string_view ns) const {
+  return certain(base().bindings_leaving(ns));
+}
+
+std::vector<const Role*> RbacAtLeast::roles_aimed_at(const ObjectRef& aim) const {
+  return certain(base().roles_aimed_at(aim));
+}
+
+std::vector<const Role*> RbacAtLeast::roles_in(std::string_view ns) const {
+  return certain(base().roles_in(ns));
 }
 
 }  // namespace portcullis

@@ -24,6 +24,11 @@ class RbacAtMost final : public RbacView {
   [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Role*> aggregators() const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_naming(const Subject& subject) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_in(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_leaving(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const override;
+  [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override;
 
   /// The objects with a pending version that look-ups have met, with repeats. While there are none,
   /// every answer has been the same as from the stored objects alone.
@@ -50,6 +55,11 @@ class RbacAtLeast final : public RbacView {
   [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Role*> aggregators() const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_naming(const Subject& subject) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_in(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_leaving(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const override;
+  [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override;
 
  private:
   template <typename T>

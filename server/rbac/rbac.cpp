@@ -1,5 +1,7 @@
 #include "portcullis/rbac.hpp"
 
+#include "rbac/powers.hpp"
+
 namespace portcullis {
 
 template <typename T, typename Predicate>
@@ -41,6 +43,49 @@ std::vector<const Role*> RbacWith::selected_by(Selector selector) const {
   return amended(base().selected_by(selector), version_.role, [&](const Role& role) {
     return role.meta.ns.empty() && matches(selector, role.labels);
   });
+}
+
+std::vector<const Binding*> RbacWith::bindings_naming(const Subject& subject) const {
+  return amended(base().bindings_naming(subject), version_.binding, [&](const Binding& binding) {
+    WorkBudget::spend(binding.subjects.size());
+    return std::ranges::find(binding.subjects, subject) != binding.subjects.end();
+  });
+}
+
+std::vector<const Binding*> RbacWith::bindings_in(std::string_view ns) const {
+  return amended(base().bindings_in(ns), version_.binding,
+                 [&](const Binding& binding) { return binding.meta.ns == ns; });
+}
+
+std::vector<const Binding*> RbacWith::bindings_leaving(std::string_view ns) const {
+  return amended(base().bindings_leaving(ns), version_.binding, [&](const Binding& binding) {
+    WorkBudget::spend(binding.subjects.size());
+    return std::ranges::any_of(binding.subjects, [&](const Subject& subject) {
+      const std::string_view home = home_of(subject);
+      return !home.empty() && home != binding.meta.ns && (ns.empty() || home == ns);
+    });
+  });
+}
+
+std::vector<const Role*> RbacWith::roles_aimed_at(const ObjectRef& aim) const {
+  return amended(base().roles_aimed_at(aim), version_.role, [&](const Role& role) {
+    const auto aims = aims_of(role);
+    return std::ranges::find(aims, aim) != aims.end();
+  });
+}
+
+std::vector<const Role*> RbacWith::roles_in(std::string_view ns) const {
+  return amended(base().roles_in(ns), version_.role,
+                 [&](const Role& role) { return role.meta.ns == ns; });
+}
+
+std::string_view home_of(const Subject& subject) {
+  if (!subject.is_group) {
+    return service_account_namespace(subject.name);
+  }
+  return subject.name.starts_with(namespace_group_prefix)
+             ? subject.name.substr(namespace_group_prefix.size())
+             : "";
 }
 
 std::vector<Holding> holdings(const Rbac& rbac, const User& user, std::string_view ns) {

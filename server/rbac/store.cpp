@@ -1,7 +1,11 @@
 #include "rbac/store.hpp"
 
+#include <array>
+#include <bit>
+
 #include "portcullis/string_map.hpp"
 #include "rbac/aggregation.hpp"
+#include "rbac/powers.hpp"
 #include "rbac/stock_roles.hpp"
 
 namespace portcullis {
@@ -24,6 +28,14 @@ void set_member(PersistentMap<PersistentMap<const T*>>& index, std::string_view 
   }
 }
 
+/// For an index that spans namespaces. An address is unique, and too short to need the heap.
+template <typename T>
+void set_member(PersistentMap<PersistentMap<const T*>>& index, std::string_view key,
+                const T& object, bool present) {
+  const auto address = std::bit_cast<std::array<char, sizeof(void*)>>(&object);
+  set_member(index, key, {address.data(), address.size()}, object, present);
+}
+
 template <typename T, typename Pointer>
 void append(const PersistentMap<Pointer>* objects, std::vector<const T*>& out) {
   if (objects != nullptr) {
@@ -36,6 +48,10 @@ void append(const PersistentMap<Pointer>* objects, std::vector<const T*>& out) {
 
 std::string qualified_name(const Metadata& meta) {
   return std::string(meta.ns).append("/").append(meta.name);
+}
+
+std::string key_of(const ObjectRef& aim) {
+  return std::string(1, static_cast<char>(aim.kind)).append(aim.ns).append(aim.name);
 }
 
 /// An aggregated role, with the roles whose text its rules point into.
@@ -71,6 +87,9 @@ void RbacStore::index(const Role& role, bool present) {
   for (const Label& label : role.labels) {
     set_member(cluster_roles_by_label_, label.key, role.meta.name, role, present);
   }
+  for (const ObjectRef& aim : aims_of(role)) {
+    set_member(roles_by_aim_, key_of(aim), role, present);
+  }
   if (role.aggregates.empty()) {
     return;
   }
@@ -86,6 +105,17 @@ void RbacStore::index(const Binding& binding, bool present) {
   for (const Subject& subject : binding.subjects) {
     set_member(subject.is_group ? home.by_group : home.by_user, subject.name, binding.meta.name,
                binding, present);
+    const std::string_view from = home_of(subject);
+    if (from == binding.meta.ns) {
+      continue;
+    }
+    if (!from.empty()) {
+      set_member(by_namespace_left_, from, binding, present);
+    }
+    if (!binding.meta.ns.empty()) {
+      set_member(subject.is_group ? by_visiting_group_ : by_visiting_user_, subject.name, binding,
+                 present);
+    }
   }
   set_member(edit_scope(binding.role.ns).by_role, binding.role.name, qualified_name(binding.meta),
              binding, present);
@@ -263,6 +293,41 @@ std::vector<const Role*> RbacStore::selected_by(Selector selector) const {
     append(cluster_roles_by_label_.find(needs_label->key), roles);
   }
   std::erase_if(roles, [&](const Role* role) { return !matches(selector, role->labels); });
+  return roles;
+}
+
+std::vector<const Binding*> RbacStore::bindings_naming(const Subject& subject) const {
+  const auto by_name = subject.is_group ? &Scope::by_group : &Scope::by_user;
+  std::vector<const Binding*> bindings;
+  append((cluster_.*by_name).find(subject.name), bindings);
+  if (const std::string_view home = home_of(subject); !home.empty()) {
+    append((scope(home).*by_name).find(subject.name), bindings);
+  }
+  append((subject.is_group ? by_visiting_group_ : by_visiting_user_).find(subject.name), bindings);
+  return bindings;
+}
+
+std::vector<const Binding*> RbacStore::bindings_in(std::string_view ns) const {
+  std::vector<const Binding*> bindings;
+  append(&scope(ns).bindings, bindings);
+  return bindings;
+}
+
+std::vector<const Binding*> RbacStore::bindings_leaving(std::string_view ns) const {
+  std::vector<const Binding*> bindings;
+  if (ns.empty()) {
+    by_namespace_left_.for_each([&](auto, const auto& members) { append(&members, bindings); });
+  } else {
+    append(by_namespace_left_.find(ns), bindings);
+  }
+  return bindings;
+}
+
+std::vector<const Role*> RbacStore::roles_aimed_at(const ObjectRef& aim) const {
+  std::vector<const Role*> roles;
+  if (!roles_by_aim_.empty()) {
+    append(roles_by_aim_.find(key_of(aim)), roles);
+  }
   return roles;
 }
 

@@ -49,6 +49,10 @@ class RbacStore final : public Rbac {
   [[nodiscard]] std::vector<const Binding*> bindings_to(const ObjectRef& role) const override;
   [[nodiscard]] std::vector<const Role*> aggregators() const override;
   [[nodiscard]] std::vector<const Role*> selected_by(Selector selector) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_naming(const Subject& subject) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_in(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Binding*> bindings_leaving(std::string_view ns) const override;
+  [[nodiscard]] std::vector<const Role*> roles_aimed_at(const ObjectRef& aim) const override;
   [[nodiscard]] std::vector<std::string_view> namespaces() const override;
   [[nodiscard]] std::vector<const Role*> roles_in(std::string_view ns) const override;
   [[nodiscard]] bool authorizes(const User& /*user*/, const Access& /*access*/) const override {
@@ -79,6 +83,11 @@ class RbacStore final : public Rbac {
   PersistentMap<Scope> namespaces_;
   Index<Role> cluster_roles_by_label_;
   PersistentMap<const Role*> aggregators_;
+  /// RoleBindings by subject, less those in the subject's own namespace, which its Scope has.
+  Index<Binding> by_visiting_user_;
+  Index<Binding> by_visiting_group_;
+  Index<Binding> by_namespace_left_;
+  Index<Role> roles_by_aim_;
 };
 
 }  // namespace portcullis
