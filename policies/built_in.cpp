@@ -10,6 +10,7 @@ std::vector<PolicyDefinition> built_in_policies() {
       policies::required_permissions(),  //
       policies::platform_rules(),        //
       policies::forbidden_grants(),      //
+      policies::rbac_reach(),            //
       policies::rbac_exposure(),         //
       policies::dead_rules(),            //
       policies::broken_bindings(),       //

@@ -9,6 +9,7 @@ PolicyDefinition rbac_delegation();
 PolicyDefinition required_permissions();
 PolicyDefinition platform_rules();
 PolicyDefinition forbidden_grants();
+PolicyDefinition rbac_reach();
 PolicyDefinition rbac_exposure();
 PolicyDefinition dead_rules();
 PolicyDefinition broken_bindings();

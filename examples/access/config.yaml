@@ -1,0 +1,5 @@
+policies:
+  rbac-reach:
+    administrators:
+      groups: [platform-team]
+      users: ["system:serviceaccount:ci:deployer"]

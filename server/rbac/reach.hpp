@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "portcullis/string_map.hpp"
+#include "rbac/steps.hpp"
+
+namespace portcullis {
+
+inline constexpr Subject masters_group{true, "system:masters"};
+
+/// "deployer" for a service account; the whole name of a user or a group.
+std::string_view short_name(const Subject& subject);
+
+/// A subject, with the binding that names it.
+struct Holder {
+  const Binding* binding;
+  const Subject* subject;
+};
+
+/// Who can become whom, as a graph whose edges are worked out from the store's indexes when they
+/// are asked for. Routes refer to this and to the RBAC, which must outlive them.
+class Reach {
+ public:
+  struct Options {
+    bool possible = false;
+    /// Lead to every account and user. Otherwise only to those through whom a shortest way out of
+    /// a namespace passes, and a step that works everywhere leads to one of Kubernetes' own
+    /// administrators; the cost then does not depend on the size of the cluster.
+    bool exhaustive = false;
+  };
+
+  explicit Reach(const Rbac& rbac) : rbac_(rbac) {}
+  Reach(const Rbac& rbac, const Options& options) : rbac_(rbac), options_(options) {}
+
+  [[nodiscard]] const Rbac& rbac() const { return rbac_; }
+
+  /// `groups` are those that a subject is in besides the ones that Kubernetes assigns.
+  std::vector<Edge> edges_from(const Target& target, Names groups = {});
+  /// The edges that use the subject's grants in `ns`, or only its cluster-wide ones.
+  std::vector<Edge> edges_from(const Subject& subject, std::string_view ns, Names groups = {});
+
+  /// The shortest route to cluster-admin.
+  std::optional<Route> route_to_admin(const Subject& subject);
+  /// The shortest of those that start with one of `edges_from(subject, ns)`.
+  std::optional<Route> route_to_admin(const Subject& subject, std::string_view ns);
+  /// Calls `visit(target, route)` for all that can be reached, nearest first, while it returns
+  /// true.
+  void explore(const Subject& subject, Names groups,
+               const std::function<bool(const Target&, const std::function<Route()>&)>& visit);
+
+  /// The subject as an authorizer would see it. It lasts until the next call.
+  User user_of(const Subject& subject, Names groups = {});
+  /// Everyone whom a binding names, in order.
+  const std::vector<Subject>& subjects();
+
+ private:
+  void search(const Target& start, std::vector<Edge> first,
+              const std::function<bool(const Target&, const std::function<Route()>&)>& visit);
+  std::optional<Route> search_for_admin(const Target& start, std::vector<Edge> first);
+  std::vector<Edge> edges_from_subject(const Subject& subject, Names groups);
+  std::vector<Edge> edges_from_accounts(const Target& accounts);
+  std::vector<std::string_view> scopes_of(const Subject& subject, Names groups);
+  std::vector<std::string_view> all_namespaces();
+  std::string_view keep(std::string text);
+
+  const Rbac& rbac_;
+  Options options_;
+  std::vector<std::string_view> groups_;
+  std::optional<std::vector<Subject>> subjects_;
+  std::unordered_set<std::string> names_;
+};
+
+/// Appends an edge's steps to a route, and names the account or user that the route picked.
+void extend(Route& route, const Edge& edge);
+
+std::vector<Holder> holders_of(std::span<const Binding* const> bindings);
+/// Those who are bound to `role`, or to a role that aggregates it.
+std::vector<Holder> holders_of(const Role& role, const Rbac& rbac);
+/// Puts them in an order that does not depend on the store's.
+void sort(std::vector<Holder>& holders);
+
+}  // namespace portcullis

@@ -1,0 +1,181 @@
+#include <catch2/catch.hpp>
+
+#include "policies/scenario.hpp"
+
+namespace portcullis::test {
+namespace {
+
+using Catch::Contains;
+
+const std::string rbac = "rbac.authorization.k8s.io";
+const std::string declared =
+    "policies: {rbac-reach: {administrators: {groups: [platform], "
+    "users: ['system:serviceaccount:ci:*']}}}";
+const std::string deployer = user("system:serviceaccount:ci:deployer");
+const std::string deployer_is_admin = binding("deployer", "cluster-admin", deployer);
+const std::string ann_edits = binding("ci/devs", "edit", user("ann"));
+
+Scenario reach(const std::string& object, const std::vector<std::string>& state = {},
+               const std::string& config = declared) {
+  return {.policy = "rbac-reach", .config = config, .state = state, .object = object};
+}
+
+std::string named(const std::string& rule, const std::string& name) {
+  return rule + "  resourceNames: [" + name + "]\n";
+}
+
+/// What becomes of giving ann `rules` in the deployer's namespace, or with `ns` empty cluster-wide.
+std::string giving(const std::string& rules, const std::string& ns = "ci/") {
+  return reach(binding(ns + "b", "r", user("ann")), {deployer_is_admin, role("r", rules)})
+      .actions();
+}
+
+TEST_CASE("rbac-reach judges whichever write completes a route") {
+  CHECK(reach(ann_edits, {deployer_is_admin}).findings() ==
+        "deny subjects[0]: this lets User ann, who is not among the administrators, become "
+        "cluster-admin\nBind a role that cannot act as service accounts, such as view, or use a "
+        "namespace that has no powerful account\n");
+  CHECK(reach(deployer_is_admin, {ann_edits}).findings() ==
+        "deny subjects[0]: this lets someone, who is not among the administrators, become "
+        "cluster-admin\nBind a narrower role, or move ServiceAccount ci/deployer to a namespace "
+        "that only administrators can use\n");
+
+  const std::string reads = rule("", "pods", "get");
+  Scenario wider = reach(role("ci/r", reads + rule("apps", "deployments", "create")),
+                         {deployer_is_admin, binding("ci/b", "Role/r", user("ann"))});
+  wider.old = role("ci/r", reads);
+  CHECK(wider.findings() ==
+        "deny rules[1]: this lets someone, who is not among the administrators, become "
+        "cluster-admin\nPut these permissions in a role of their own, and bind that only where it "
+        "is safe\n");
+
+  const std::string runs = rule("batch", "jobs", "create");
+  Scenario labelled = reach(role("part", runs, "", rbac + "/aggregate-to-view: 'true'"),
+                            {deployer_is_admin, binding("ci/b", "view", user("ann"))});
+  labelled.old = role("part", runs);
+  CHECK(labelled.actions() == "deny");
+
+  const std::string binder =
+      named(rule(rbac, "clusterroles", "bind"), "later") + rule(rbac, "rolebindings", "create");
+  CHECK(reach(role("later", runs),
+              {deployer_is_admin, role("ci/r", binder), binding("ci/b", "Role/r", user("ann"))})
+            .actions() == "deny");
+}
+
+TEST_CASE("rbac-reach shows the route and its cut") {
+  CHECK_THAT(reach(ann_edits, {deployer_is_admin}).response(),
+             Contains("1. User ann can run a pod as ServiceAccount ci/deployer") &&
+                 Contains("RoleBinding ci/devs gives ClusterRole edit: create on pods") &&
+                 Contains("Removing ServiceAccount ci/deployer from ClusterRoleBinding deployer "
+                          "would close this route."));
+  // Neither binding would, while the other stands.
+  CHECK_THAT(
+      reach(ann_edits, {deployer_is_admin, binding("again", "cluster-admin", deployer)}).response(),
+      Contains("2. ServiceAccount ci/deployer is cluster-admin") && !Contains("Removing"));
+
+  Scenario by_tenant =
+      reach(ann_edits, {deployer_is_admin, binding("ci/owner", "admin", user("bob"))});
+  by_tenant.user = "bob";
+  CHECK_THAT(by_tenant.response(), Contains("become cluster-admin") && !Contains("deployer"));
+}
+
+TEST_CASE("only certain steps count, within their scope and names") {
+  const std::string tokens = rule("", "serviceaccounts/token", "create");
+  const std::string pods = rule("", "pods", "create");
+  CHECK(giving(tokens) == "deny");
+  CHECK(giving(tokens, "other/").empty());
+  CHECK(giving(named(tokens, "deployer")) == "deny");
+  CHECK(giving(named(tokens, "deployer"), "") == "deny");
+  CHECK(giving(named(tokens, "builder")).empty());
+  CHECK(giving(named(pods, "p")).empty());
+  CHECK(giving(named(rule("", "pods", "create patch"), "p")) == "deny");
+  CHECK(giving(named(pods, "p") + named(rule("", "pods", "patch"), "q")).empty());
+  CHECK(giving(rule("", "secrets", "create")).empty());
+  CHECK(giving(rule("", "secrets", "create") + named(rule("", "secrets", "get"), "s")).empty());
+  CHECK(
+      giving(rule("", "pods/exec secrets", "get") + rule("apps", "deployments", "patch")).empty());
+  CHECK(giving(rule("", "users groups", "impersonate")).empty());
+  CHECK(giving(rule("", "groups", "impersonate"), "").empty());
+  CHECK(giving(rule("", "users", "impersonate"), "") == "deny");
+  CHECK(giving(rule(rbac, "roles rolebindings", "create update")).empty());
+  CHECK(giving(rule(rbac, "clusterroles", "escalate update")).empty());
+  CHECK(giving(rule(rbac, "clusterroles", "escalate update"), "") == "deny");
+  CHECK(giving(rule(rbac, "roles rolebindings", "*"), "") == "deny");
+}
+
+TEST_CASE("the halves of a step may come from different roles and from a group") {
+  const std::string account = user("system:serviceaccount:team:app");
+  const std::vector state{deployer_is_admin, role("makes", rule("", "secrets", "create")),
+                          role("reads", rule("", "secrets", "list"))};
+  std::string first = binding("ci/makes", "makes", account);
+  std::string second =
+      binding(GENERATE("reads", "ci/reads"), "reads", group("system:serviceaccounts:team"));
+  if (GENERATE(false, true)) {
+    std::swap(first, second);
+  }
+  Scenario scenario = reach(second, state);
+  CHECK(scenario.actions().empty());
+  scenario.state.push_back(first);
+  CHECK(scenario.actions() == "deny");
+}
+
+TEST_CASE("administrators, Kubernetes' own identities and old routes pass") {
+  CHECK(reach(binding("b", "cluster-admin", user("ann"))).findings() ==
+        "deny subjects[0]: this makes User ann, who is not among the administrators, "
+        "cluster-admin\nBind a narrower role, or bind this one only in the namespaces that need "
+        "it\n");
+  CHECK(reach(binding("b", "cluster-admin", group("platform") + deployer + group("system:masters")))
+            .actions()
+            .empty());
+  CHECK(reach(binding("b", "edit", user("system:serviceaccount:kube-system:job-controller")))
+            .actions()
+            .empty());
+  CHECK(reach(binding("b", "edit", user("system:serviceaccount:kube-system:my-controller")))
+            .actions() == "deny");
+  const std::string operator_is_admin =
+      binding("b", "cluster-admin", user("system:serviceaccount:openshift-etcd:etcd"));
+  CHECK(reach(operator_is_admin).actions() == "deny");
+  CHECK(reach(operator_is_admin, {}, "platform: openshift\n" + declared).actions().empty());
+
+  CHECK(reach(binding("ci/more", "admin", user("ann")), {deployer_is_admin, ann_edits})
+            .actions()
+            .empty());
+  Scenario another =
+      reach(binding("ci/devs", "edit", user("ann") + user("bob")), {deployer_is_admin});
+  another.old = ann_edits;
+  CHECK_THAT(another.findings(), Catch::StartsWith("deny subjects[1]: this lets User bob,"));
+  std::swap(another.object, another.old);
+  CHECK(another.actions().empty());
+}
+
+TEST_CASE("with no settings, rbac-reach warns only about routes out of a namespace") {
+  CHECK(reach(deployer_is_admin, {}, "").actions().empty());
+  CHECK(reach(binding("b", "edit", user("ann")), {}, "").actions().empty());
+  CHECK(reach(ann_edits, {}, "").actions().empty());
+  CHECK(reach(deployer_is_admin, {ann_edits}, "").actions() == "warn");
+  CHECK(reach(binding("kube-system/b", "edit", user("ann")), {}, "").actions() == "warn");
+
+  const std::string reads = rule("", "secrets", "list");
+  const std::string reader = role("reader", reads);
+  const std::string deployer_reads = binding("prod/reads", "reader", deployer);
+  CHECK(reach(ann_edits, {reader, deployer_reads}, "").findings() ==
+        "warn subjects[0]: this lets User ann gain permissions beyond namespace ci by acting as a "
+        "service account there\nBind a role that cannot act as service accounts, such as view, or "
+        "use a namespace that has no powerful account\n");
+  CHECK(reach(deployer_reads, {reader, ann_edits}, "").actions() == "warn");
+  CHECK(reach(reader, {deployer_reads, ann_edits}, "").actions() == "warn");
+  CHECK(reach(ann_edits, {reader, deployer_reads, binding("prod/b", "edit", user("ann"))}, "")
+            .actions()
+            .empty());
+  CHECK(reach(binding("ci/b", "edit", user("system:serviceaccount:ci:builder")),
+              {reader, deployer_reads}, "")
+            .actions()
+            .empty());
+
+  Scenario reworded = reach(role("reader", reads + reads), {deployer_reads, ann_edits}, "");
+  reworded.old = reader;
+  CHECK(reworded.actions().empty());
+}
+
+}  // namespace
+}  // namespace portcullis::test
