@@ -145,7 +145,7 @@ class RbacReach final : public Policy {
                                    : "a namespace"),
         .fixes = {fix_for(spill.way_in, part, review)},
         .privileged_detail = fmt::format(
-            "{}{}. {} holds {}{}\n     {} gives {}", describe(spill.way_in.route, "", rbac),
+            "{}{}. {} holds {}{}\n   because {} gives {}", describe(spill.way_in.route, "", rbac),
             spill.way_in.route.size() + 1, describe(*account), describe_plainly(spill.rules),
             in_scope(binding->meta.ns), describe(binding->ref()), describe(binding->role))};
     add_witnesses(spill.way_in.route, rbac, finding);

@@ -8,6 +8,9 @@ namespace portcullis::cli {
 CommandDefinition serve_command();
 CommandDefinition check_command();
 CommandDefinition audit_command();
+CommandDefinition who_can_command();
+CommandDefinition permissions_command();
+CommandDefinition diff_command();
 CommandDefinition explain_command();
 CommandDefinition learn_command();
 CommandDefinition review_command();

@@ -131,7 +131,7 @@ std::string describe(const Route& route, std::string_view indent, const Rbac& rb
     for (const Witness& witness : step.witnesses) {
       // The role that a step binds is its target, which has just been named.
       if (witness.power || witness.binding != nullptr) {
-        text += fmt::format("{}     {}\n", indent, describe(witness, step.actor, rbac));
+        text += fmt::format("{}   because {}\n", indent, describe(witness, step.actor, rbac));
       }
     }
   }
