@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness.control_plane import ControlPlane
-from harness.objects import namespace, role, rule
+from harness.objects import binding, namespace, role, rule
 from harness.processes import free_port, portcullis, wait_until
 from harness.webhook import Webhook
 
@@ -170,12 +170,26 @@ def compare_bursts(cluster: ControlPlane, setups: dict[str, list[dict]]) -> None
         row(title, f"{statistics.median(samples):.2f}")
 
 
+def median_writes(cluster: ControlPlane, titles: list[str], user: str) -> dict[str, float]:
+    times: dict[str, list[float]] = {title: [] for title in titles}
+    turns, chance = list(enumerate(titles)), random.Random(6)
+    for each in workload.small_roles(count=1000):
+        chance.shuffle(turns)
+        for number, title in turns:
+            each["metadata"]["namespace"] = f"setup-{number}"
+            start = time.perf_counter()
+            status, body, _ = cluster.post(each, "?dryRun=All", user=user)
+            times[title].append((time.perf_counter() - start) * 1e6)
+            assert status == 201, body
+    return {title: statistics.median(samples) for title, samples in times.items()}
+
+
 def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
     shipped = cluster.register(ours)
     for each in shipped:
         cluster.delete(each)
     [validating] = [each for each in shipped if each["kind"].startswith("Validating")]
-    hook = validating["webhooks"][0]
+    [hook] = [each for each in validating["webhooks"] if each["name"].startswith("rbac.")]
     bare = {key: value for key, value in hook.items() if key != "matchConditions"}
     to_opa = {"clientConfig": {**hook["clientConfig"], "url": opa_url}}
     policy = [
@@ -186,8 +200,7 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
          "spec": {"policyName": "p", "validationActions": ["Deny"]}}]
     setups: dict[str, list[dict]] = {
         "No webhook": [],
-        "Portcullis, both registrations": shipped,
-        "Portcullis, `/validate` alone": [validating],
+        "Portcullis, as the chart registers it": shipped,
         "Portcullis, one webhook with no `matchConditions`": [{**validating, "webhooks": [bare]}],
         "OPA, one webhook with no `matchConditions`": [{**validating, "webhooks": [{**bare, **to_opa}]}],
         "OPA, one webhook with Portcullis's `matchConditions`": [{**validating, "webhooks": [{**hook, **to_opa}]}],
@@ -198,21 +211,11 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         cluster.create(namespace(f"setup-{number}"), *(confined(each, number) for each in objects))
         foreign = role(f"setup-{number}/foreign", rule("route.openshift.io", "routes", "get"))
         wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
-    times: dict[str, list[float]] = {title: [] for title in setups}
-    turns, chance = list(enumerate(setups)), random.Random(6)
-    for each in workload.small_roles(count=2000):
-        chance.shuffle(turns)
-        for number, title in turns:
-            each["metadata"]["namespace"] = f"setup-{number}"
-            start = time.perf_counter()
-            status, body, _ = cluster.post(each, "?dryRun=All", user=workload.OPERATOR)
-            times[title].append((time.perf_counter() - start) * 1e6)
-            assert status == 201, body
-    header("Dry-run write of a 5-rule Role", "Median, µs", "Added, µs", "Mean added, µs")
-    for title, samples in times.items():
-        median, mean = statistics.median(samples), statistics.fmean(samples)
-        row(title, round(median), round(median - statistics.median(times["No webhook"])),
-            round(mean - statistics.fmean(times["No webhook"])))
+    cluster.create(binding("deployer", role("cluster-admin"), user="deployer"))
+    header("Dry-run write of a 5-rule Role, µs", "By a writer who may escalate", "Added", "By another", "Added")
+    writers = [median_writes(cluster, list(setups), user) for user in ("deployer", workload.OPERATOR)]
+    for title in setups:
+        row(title, *(round(cell) for each in writers for cell in (each[title], each[title] - each["No webhook"])))
     compare_bursts(cluster, setups)
     inside = ours.metric("review_duration_seconds_sum") / ours.metric("review_duration_seconds_count")
     print(f"\nOf each call, Portcullis takes {inside * 1e6:.0f} µs from the request's arrival to its answer.")
