@@ -83,7 +83,7 @@ class Vocabulary {
     }
     if (found.size() > 1 && !found.front().first.empty()) {
       throw InputError(
-          fmt::format("\"{0}\" is in several API groups; write \"{1}.{2}\" or \"{3}.{4}\"",
+          fmt::format(R"("{0}" is in several API groups; write "{1}.{2}" or "{3}.{4}")",
                       printable(typed), printable(found[0].second), printable(found[0].first),
                       printable(found[1].second), printable(found[1].first)));
     }

@@ -248,7 +248,10 @@ void Reach::search(const Target& start, std::vector<Edge> first,
       edges.push_back(&arrival->edge);
     }
     Route route;
-    std::for_each(edges.rbegin(), edges.rend(), [&](const Edge* edge) { extend(route, *edge); });
+    std::ranges::reverse(edges);
+    for (const Edge* edge : edges) {
+      extend(route, *edge);
+    }
     return route;
   };
   // Any certain route comes before any possible one; then the shorter, then the one found first.

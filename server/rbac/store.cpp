@@ -208,7 +208,7 @@ bool RbacStore::contains(const ObjectRef& ref) const {
 }
 
 StoredObject RbacStore::find(const ObjectRef& ref) const {
-  StoredObject object = find_even_assumed(ref);
+  const StoredObject object = find_even_assumed(ref);
   return object.role && object.role->assumed ? StoredObject() : object;
 }
 

@@ -38,7 +38,7 @@ class Generator {
   explicit Generator(unsigned seed) : random_(seed) {}
 
   StoredObject object() {
-    const std::string ns = pick<std::string>({"", "", "a/", "a/", "b/"});
+    const auto ns = pick<std::string>({"", "", "a/", "a/", "b/"});
     if (random_() % 5 < 2) {
       const bool aggregates = ns.empty() && random_() % 6 == 0;
       return stored(role(
@@ -76,8 +76,8 @@ class Generator {
     const auto named = [](const std::string& rule, const std::string& name) {
       return fmt::format("{}  resourceNames: [{}]\n", rule, quote(name));
     };
-    const std::string account = pick<std::string>({"x", "y"});
-    const std::string roles = pick<std::string>({"roles", "clusterroles"});
+    const auto account = pick<std::string>({"x", "y"});
+    const auto roles = pick<std::string>({"roles", "clusterroles"});
     return pick({rule("", "configmaps", "get"), rule("", "configmaps", "list"),
                  rule("", "pods", "create"), named(rule("", "pods", "create"), "p"),
                  rule("", "pods", "patch"), rule("", "secrets", "create"),
