@@ -3,8 +3,8 @@
 #include <array>
 #include <numeric>
 
-#include "portcullis/discovery.hpp"
 #include "rbac/aggregation.hpp"
+#include "rbac/granted_rules.hpp"
 
 // A grant rests on a binding and on a path of roles. Each object answers for its own part: a
 // binding for its subjects, and a role for the rules that it passes upwards. A grant is new if any
@@ -13,21 +13,6 @@
 // already.
 namespace portcullis {
 namespace {
-
-/// The part of `rules` that a grant in one namespace can give at all.
-RuleList namespaced_part(Rules rules) {
-  RuleList part;
-  for (const Rule& rule : rules) {
-    for (const std::string_view& group : rule.api_groups) {
-      std::vector<std::string_view> resources(rule.resources.begin(), rule.resources.end());
-      std::erase_if(resources, [&](auto name) { return is_beyond_namespaces(group, name); });
-      if (!resources.empty()) {
-        part.add(Rule{{&group, 1}, resources, rule.resource_names, {}, rule.verbs});
-      }
-    }
-  }
-  return part;
-}
 
 /// Appends what `query` asks for of `rule`.
 void add_matching(const Rule& rule, const GrantQuery& query, bool namespaced, RuleList& found) {
