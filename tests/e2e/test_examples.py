@@ -49,7 +49,7 @@ def test_check_gives_the_webhooks_findings(examples, example):
     for finding, (action, line) in zip(findings, from_webhook):
         assert finding["action"] == action
         assert line.startswith(f"[{finding['policy']}] {finding['field']}: {finding['message']}")
-        assert all(part in (message(answer) or line) for part in finding["fix"].splitlines())
+        assert all(part.strip() in (message(answer) or line) for part in finding["fix"].splitlines())
 
 
 def test_captured_reviews_are_answered_in_their_own_version(examples):

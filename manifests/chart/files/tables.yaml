@@ -8,6 +8,7 @@ policies:
 - required-permissions
 - platform-rules
 - forbidden-grants
+- rbac-reach
 - rbac-exposure
 - dead-rules
 - broken-bindings
