@@ -84,6 +84,19 @@ bool is_prefixed(std::string_view longer, std::string_view name) {
          longer[longer.size() - name.size() - 1] == '-';
 }
 
+/// Whether `binding` plainly meant the role `name`, which is near its roleRef. A prefix may be a
+/// release's, which the binding then has too, or may make another role: "secret-reader" is no
+/// spelling of "reader".
+bool is_plainly_meant(std::string_view name, const Binding& binding) {
+  std::string_view longer = stem_of(name);
+  std::string_view shorter = stem_of(binding.role.name);
+  if (longer.size() < shorter.size()) {
+    std::swap(longer, shorter);
+  }
+  return !is_prefixed(longer, shorter) ||
+         binding.meta.name.starts_with(longer.substr(0, longer.size() - shorter.size()));
+}
+
 bool is_namespace_name(std::string_view name) {
   return std::ranges::all_of(
       name, [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-'; });
@@ -114,7 +127,9 @@ RoleMeant unbound_role(const Binding& binding, const Role& role, bool certain) {
   const std::string near = fmt::format("{} does, and nothing binds it", describe(role.ref()));
   Fix fix;
   if (role.meta.ns.empty() || role.meta.ns == binding.meta.ns) {
-    fix = correct_role(binding, role.ref(), certain);
+    fix = correct_role(binding, role.ref(),
+                       certain && is_plainly_meant(role.meta.name, binding) &&
+                           !is_administrative(role.rules, binding.meta.ns));
   } else if (binding.meta.ns.empty()) {
     fix.advice = fmt::format("Make this a RoleBinding to that Role, in namespace {}",
                              printable(role.meta.ns));
@@ -364,7 +379,10 @@ std::optional<NearMiss> account_meant(const Binding& binding, std::size_t index,
     const auto& [user, slip] = candidates.front();
     Fix fix = correct_subject(binding, index, slip, user);
     const Role* const role = rbac.role(binding.role);
-    fix.certain = candidates.size() == 1 && !fix.edits.empty() &&
+    // A namespace that the files declare was no slip, and may get its account from elsewhere.
+    const bool may_exist =
+        slip == SubjectSlip::Namespace && inventory.namespaces.contains(named.ns);
+    fix.certain = candidates.size() == 1 && !fix.edits.empty() && !may_exist &&
                   (role == nullptr || !is_administrative(role->rules, binding.meta.ns));
     return NearMiss{field,
                     fmt::format("it names {}, but these files declare {}",

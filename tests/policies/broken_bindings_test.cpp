@@ -120,7 +120,7 @@ TEST_CASE("subjects that nobody can be") {
 }
 
 TEST_CASE("a roleRef beside a role that nothing binds") {
-  const std::string wrong = binding("b", "shop-manager-role", user("ann"));
+  const std::string wrong = binding("shop-manager", "shop-manager-role", user("ann"));
   Scenario check = checking(wrong, {role("manager", reads_pods)});
   CHECK(check.findings() ==
         "warn roleRef: ClusterRole shop-manager-role does not exist, but ClusterRole manager does, "
@@ -161,6 +161,22 @@ TEST_CASE("a subject beside the account that the files declare") {
                  declared("Namespace", "", "team-a"))
             .findings()
             .empty());
+}
+
+TEST_CASE("a correction that may grant what nobody meant is not certain") {
+  CHECK_THAT(
+      checking(binding("b", "operator", user("ann")), {role("operator-role", rule("*", "*", "*"))})
+          .findings(),
+      Catch::EndsWith("Set roleRef.name to \"operator-role\"\n"));
+  CHECK_THAT(checking(binding("b", "reader", user("ann")),
+                      {role("secret-reader", rule("", "secrets", "get"))})
+                 .findings(),
+             Catch::EndsWith("Set roleRef.name to \"secret-reader\"\n"));
+  CHECK_THAT(
+      checking(binding("b", "view", account("monitoring", "web")), {},
+               declared("ServiceAccount", "shop", "web") + declared("Namespace", "", "monitoring"))
+          .findings(),
+      Catch::EndsWith("Set subjects[0].namespace to \"shop\"\n"));
 }
 
 TEST_CASE("a workload that runs as default beside its account") {
