@@ -8,6 +8,7 @@
 #include "portcullis/discovery.hpp"
 #include "portcullis/inventory.hpp"
 #include "rbac/advice.hpp"
+#include "rbac/misspelling.hpp"
 
 namespace portcullis {
 namespace {
@@ -48,10 +49,10 @@ std::string letters_of(std::string_view name) {
   return letters;
 }
 
-/// One letter wrong in a word, and not in a label such as the "a" of "team-a" or in a number.
+/// One letter wrong or two swapped in a word, and not in a number or the "a" of "team-a".
 bool is_typo(std::string_view left, std::string_view right) {
   constexpr std::size_t shortest_word = 5;
-  if (!nearest(left, {&right, 1}, 1)) {
+  if (!is_slip_for(left, right)) {
     return false;
   }
   const auto at = static_cast<std::size_t>(std::ranges::mismatch(left, right).in1 - left.begin());

@@ -206,6 +206,8 @@ TEST_CASE("a RoleBinding where a ClusterRoleBinding was meant") {
 TEST_CASE("which names are near") {
   CHECK(is_near_name("manager", "shop-manager-role"));
   CHECK(is_near_name("controler", "controller"));
+  CHECK(is_near_name("pod-raeder", "pod-reader"));
+  CHECK_FALSE(is_near_name("worker12", "worker21"));
   CHECK(is_near_name("Log_Reader", "log-reader"));
   CHECK_FALSE(is_near_name("team-a", "team-b"));
   CHECK_FALSE(is_near_name("worker1", "worker2"));
