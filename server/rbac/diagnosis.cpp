@@ -183,9 +183,14 @@ class Diagnoser::Search {
 
   void check_subject(const Mention& mention) {
     const Binding& binding = *mention.binding;
+    const Account named(mention.subject().name);
+    // A workload is often given an account of its own while its bindings still name `default`.
+    const bool left_behind = named.name == "default" && named.ns == account_.ns &&
+                             account_.name != "default" && !mention.subject().is_group;
     const SubjectSlip slip =
-        is_in_scope(binding) ? slip_between(mention.subject(), user_) : SubjectSlip::None;
-    const Role* const role = slip == SubjectSlip::None ? nullptr : rbac_.role(binding.role);
+        left_behind ? SubjectSlip::Name : slip_between(mention.subject(), user_);
+    const Role* const role =
+        slip == SubjectSlip::None || !is_in_scope(binding) ? nullptr : rbac_.role(binding.role);
     const std::string supplied = supplied_by(role);
     if (supplied.empty()) {
       return;
@@ -195,8 +200,13 @@ class Diagnoser::Search {
                     describe(binding.ref()), described(mention.subject()),
                     described(Subject{.name = user_.name})),
         correct_subject(binding, mention.index, slip, user_.name).advice + " in that binding"};
-    const Account named(mention.subject().name);
-    if (slip == SubjectSlip::Kind || !named || !seems_to_exist(named)) {
+    if (left_behind &&
+        (cluster_.inventory_ == nullptr || !replaces_default(account_, *cluster_.inventory_))) {
+      if (!is_administrative(role->rules, binding.meta.ns)) {
+        note({std::move(cause.problem),
+              "If that binding was meant for the caller, correct its subject and add nothing"});
+      }
+    } else if (left_behind || slip == SubjectSlip::Kind || !named || !seems_to_exist(named)) {
       mend(std::move(cause), *role, binding.meta.ns);
     } else if (named.name != "default") {
       note(

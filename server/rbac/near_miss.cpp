@@ -179,6 +179,28 @@ std::vector<std::string_view> cluster_wide_verbs(const ApiGroup* group, std::str
   return found;
 }
 
+/// For a subject that is a `default` account: the one account that runs in its place with no role.
+std::optional<NearMiss> default_left_behind(const Binding& binding, std::size_t index,
+                                            const Rbac& rbac, const Inventory& inventory) {
+  const Account named(binding.subjects[index].name);
+  std::vector<std::string> candidates;
+  for (const std::string_view name : inventory.accounts_in(named.ns, most_candidates)) {
+    std::string user = account_user(named.ns, name);
+    if (replaces_default(Account(user), inventory) &&
+        rbac.bindings_of({.name = user}, named.ns).empty()) {
+      candidates.push_back(std::move(user));
+    }
+  }
+  if (candidates.size() != 1) {
+    return std::nullopt;
+  }
+  return NearMiss{
+      indexed("subjects", index),
+      fmt::format("nothing in these files runs as {}, and {}, which is in use, has no role",
+                  named.described(), Account(candidates.front()).described()),
+      correct_subject(binding, index, SubjectSlip::Name, candidates.front())};
+}
+
 }  // namespace
 
 Account::Account(std::string_view user) : ns(service_account_namespace(user)) {
@@ -348,6 +370,11 @@ std::optional<RoleMeant> role_meant(const Binding& binding, const Rbac& rbac, Ru
                              : std::nullopt;
 }
 
+bool replaces_default(const Account& account, const Inventory& inventory) {
+  return inventory.is_in_use(account.ns, account.name) &&
+         !inventory.is_in_use(account.ns, "default");
+}
+
 std::optional<NearMiss> account_meant(const Binding& binding, std::size_t index, const Rbac& rbac,
                                       const Inventory& inventory) {
   const Subject& subject = binding.subjects[index];
@@ -415,7 +442,10 @@ std::optional<NearMiss> workload_meant(const Binding& binding, std::size_t index
                                        const Inventory& inventory) {
   const Subject& subject = binding.subjects[index];
   const Account account(subject.name);
-  if (!account || account.name == "default" || !inventory.has_account(account.ns, account.name) ||
+  if (account.name == "default") {
+    return default_left_behind(binding, index, rbac, inventory);
+  }
+  if (!account || !inventory.has_account(account.ns, account.name) ||
       inventory.is_in_use(account.ns, account.name)) {
     return std::nullopt;
   }

@@ -61,6 +61,9 @@ struct RoleMeant {
 };
 std::optional<RoleMeant> role_meant(const Binding& binding, const Rbac& rbac, Rules wanted = {});
 
+/// Whether files have a workload run as `account`, and none as its namespace's `default`.
+bool replaces_default(const Account& account, const Inventory& inventory);
+
 /// These need the accounts and workloads that files declare.
 std::optional<NearMiss> account_meant(const Binding& binding, std::size_t index, const Rbac& rbac,
                                       const Inventory& inventory);

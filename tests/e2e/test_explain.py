@@ -39,6 +39,10 @@ def test_explain_reads_the_webhooks_own_denial(examples):
 
 READER = role("reader", rule("", "pods", "list"))
 ADD_LIST = [rule("", "pods", "list")]
+WEB_POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "shop", "name": "web"},
+           "spec": {"serviceAccountName": "web", "containers": []}}
+GIVEN_TO_DEFAULT = ("Cause: ClusterRole reader has list on pods, but ClusterRoleBinding b gives it to ServiceAccount "
+                    "shop/default, not to ServiceAccount shop/web.")
 
 
 @pytest.mark.parametrize("state, causes, rules", [
@@ -64,7 +68,12 @@ ADD_LIST = [rule("", "pods", "list")]
       "default/web, not to ServiceAccount shop/web.",
       "That role is an administrator's, so grant only what is needed instead."], ADD_LIST),
     ([READER, to_account("blog/b", READER, namespace="blog")], [], ADD_LIST),
-], ids=["name", "kind", "unbound", "scope", "spelling", "group", "administrator", "another tenant"])
+    ([READER, to_account("b", READER, name="default"), WEB_POD],
+     [GIVEN_TO_DEFAULT, 'Set subjects[0].name to "web" in that binding.'], None),
+    ([READER, to_account("b", READER, name="default")],
+     [GIVEN_TO_DEFAULT, "If that binding was meant for the caller, correct its subject and add nothing."], ADD_LIST),
+], ids=["name", "kind", "unbound", "scope", "spelling", "group", "administrator", "another tenant", "default unused",
+        "default perhaps used"])
 def test_the_cause_comes_before_any_rule(tmp_path, state, causes, rules):
     (tmp_path / "state.yaml").write_text(yaml.dump_all(state))
     log = refusal("list", "pods", user=WEB, namespace="shop")

@@ -192,6 +192,21 @@ TEST_CASE("a workload that runs as default beside its account") {
   CHECK(with_pod(R"({"containers":[],"serviceAccountName":"web"})").empty());
 }
 
+TEST_CASE("a binding that names default beside the account that runs") {
+  const std::string to_default = binding("b", "view", account("shop", "default"));
+  const std::string web =
+      declared("ServiceAccount", "shop", "web") +
+      declared("Pod", "shop", "web", R"({"containers":[],"serviceAccountName":"web"})");
+  CHECK(checking(to_default, {}, web).findings() ==
+        "warn subjects[0]: nothing in these files runs as ServiceAccount shop/default, and "
+        "ServiceAccount shop/web, which is in use, has no role\nSet subjects[0].name to \"web\"\n");
+  CHECK(checking(to_default, {}, web + declared("Pod", "shop", "job", R"({"containers":[]})"))
+            .findings()
+            .empty());
+  CHECK(
+      checking(to_default, {binding("c", "edit", account("shop", "web"))}, web).findings().empty());
+}
+
 TEST_CASE("a RoleBinding where a ClusterRoleBinding was meant") {
   Scenario check = checking(binding("a/b", "agent", account("a", "web")),
                             {role("agent", rule("", "pods nodes namespaces", "get"))});
