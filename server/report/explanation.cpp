@@ -45,6 +45,18 @@ std::string only_caller(const ErrorSummary& summary, const Inventory* inventory)
   return callers.size() == 1 ? *callers.begin() : "";
 }
 
+/// Whether any of `rules` has resourceNames, and none would make an administrator without them.
+bool may_drop_names(Rules rules, std::string_view ns) {
+  bool any = false;
+  for (Rule rule : rules) {
+    any = !std::exchange(rule.resource_names, {}).empty() || any;
+    if (is_administrative({&rule, 1}, ns)) {
+      return false;
+    }
+  }
+  return any;
+}
+
 class Explainer {
  public:
   Explainer(const Snapshot& snapshot, const Facts& facts, const Delegations& delegations)
@@ -88,8 +100,7 @@ class Explainer {
       text += comment(
           "Every pod that names no account runs as default, so first give this one its own");
     }
-    if (std::ranges::any_of(wanted,
-                            [](const Rule& rule) { return !rule.resource_names.empty(); })) {
+    if (may_drop_names(wanted, ns)) {
       text += comment("Leave resourceNames out if it has to reach other objects too");
     }
     if (!knows_grants) {

@@ -90,6 +90,13 @@ def test_nobody_is_advised_to_become_an_administrator():
     assert yaml.safe_load(output) is None and "whoever holds that is an administrator" in output
 
 
+def test_names_are_not_optional_where_they_hold_back_an_administrator():
+    for verb, resource, optional in ("impersonate", "users", False), ("get", "nodes", True):
+        output = portcullis("explain", stdin=refusal(verb, resource, namespace="", name="ann")).stdout
+        assert yaml.safe_load(output)[0]["resourceNames"] == ["ann"]
+        assert ("Leave resourceNames out" in output) == optional
+
+
 def test_a_refusal_that_is_not_understood_is_never_none_found():
     for line in ('pods "p" is forbidden: exceeded quota', "HTTP 403 Forbidden"):
         output = portcullis("explain", stdin=f"starting\n{line}\n").stdout

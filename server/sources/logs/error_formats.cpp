@@ -256,6 +256,18 @@ std::optional<std::string> field_of(LogCursor line, LogCursor::Phrases keys) {
   return line ? std::optional(std::move(value)) : std::nullopt;
 }
 
+/// What to do instead, if the reason after a refusal shows that no role is the remedy.
+std::optional<std::string_view> other_remedy(const LogCursor& reason, std::string_view user) {
+  if (reason.sees(": GKE Warden authz") || reason.sees(": GKEAutopilot authz")) {
+    return "GKE forbids that whatever RBAC grants, so do without the call";
+  }
+  if (user.starts_with("system:node:") && reason.sees(": no relationship found")) {
+    return "A node may read only what its own pods use, and this passes once such a pod has "
+           "started or gone. Grant it nothing";
+  }
+  return std::nullopt;
+}
+
 std::optional<ApiError> if_any_missing(ApiError error) {
   return error.missing.empty() ? std::nullopt : std::optional(std::move(error));
 }
@@ -314,6 +326,10 @@ std::optional<ApiError> read_api_server_error(LogCursor& cursor) {
     if (!read_refusal(cursor, start, error)) {
       cursor = start;
       return std::nullopt;
+    }
+    if (const auto remedy = other_remedy(cursor, error.user)) {
+      return other(fmt::format("{} was refused {}. {}", printable(error.user),
+                               describe(error.missing), *remedy));
     }
     if (cursor.accept(": RBAC:")) {
       read_roles_not_found(cursor, error);

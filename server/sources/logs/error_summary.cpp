@@ -66,7 +66,8 @@ class RefusedEvents {
     in_message_.clear();
     finder_.add_line(event.message);
     finder_.finish();
-    if (forbidden && (in_message_.empty() || in_message_.front().missing.empty())) {
+    if (forbidden && (in_message_.empty() || (in_message_.front().missing.empty() &&
+                                              in_message_.front().type != ApiError::Type::Other))) {
       in_message_ = {{.user = std::string(event.user),
                       .ns = std::string(event.ns),
                       .missing = event.permission()}};

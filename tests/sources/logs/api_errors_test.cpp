@@ -189,6 +189,19 @@ TEST_CASE("errors that no permission mends") {
       "namespace in the subject\n");
 }
 
+TEST_CASE("a refusal that no role should mend") {
+  CHECK(
+      found_in(
+          R"(secrets "s" is forbidden: User "system:node:n" cannot get resource "secrets" in API group "" in the namespace "a": no relationship found between node 'n' and this object)") ==
+      "system:node:n was refused get on secrets named s. A node may read only what its own pods "
+      "use, and this passes once such a pod has started or gone. Grant it nothing\n");
+  CHECK(
+      found_in(
+          R"(pods is forbidden: User "bob" cannot create resource "pods" in API group "" in the namespace "kube-system": GKE Warden authz [denied by managed-namespaces-limitation])") ==
+      "bob was refused create on pods. GKE forbids that whatever RBAC grants, so do without the "
+      "call\n");
+}
+
 TEST_CASE("a refusal that is not understood is reported") {
   const std::string line =
       GENERATE(R"(pods "p" is forbidden: exceeded quota: compute)",
