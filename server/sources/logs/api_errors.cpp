@@ -27,7 +27,9 @@ constexpr auto formats = std::to_array<Format>({
     {"attempttograntextraprivileges:", read_old_escalation},
     {"Forbidden(user=", read_kubelet_refusal},
     {"cannotsetblockOwnerDeletion", read_owner_refusal},
-    {"\"isinvalid:", read_invalid_binding},
+    {"\"isinvalid:", read_invalid_object},
+    {"unknown(", read_unexplained_refusal},
+    {"doesnotallowaccesstotherequestedresource(", read_unexplained_refusal},
     {"errorlookingupserviceaccount", read_missing_account},
     {"[rbac-escalation]", read_own_denial},
 });

@@ -408,14 +408,22 @@ std::optional<ApiError> read_owner_refusal(LogCursor& cursor) {
   return error;
 }
 
-std::optional<ApiError> read_invalid_binding(LogCursor& cursor) {
-  const Preamble binding = read_preamble(cursor, "\"isinvalid:");
-  if (!binding.lead.ends_with("RoleBinding")) {
+std::optional<ApiError> read_invalid_object(LogCursor& cursor) {
+  const Preamble object = read_preamble(cursor, "\"isinvalid:");
+  if (object.lead.ends_with("Role") &&
+      (cursor.sees("rules[") || cursor.sees("[rules[") || cursor.sees("* rules["))) {
+    const Kind kind = object.lead.ends_with("ClusterRole") ? Kind::ClusterRole : Kind::Role;
+    return other(fmt::format("{} has an invalid rule. {}", describe({kind, "", object.name}),
+                             cursor.mentions({"at least one api group"})
+                                 ? R"(Give each rule apiGroups; the core group is "")"
+                                 : "Run portcullis check on its manifest"));
+  }
+  if (!object.lead.ends_with("RoleBinding")) {
     return std::nullopt;
   }
   const std::string name = describe(
-      {binding.lead.ends_with("ClusterRoleBinding") ? Kind::ClusterRoleBinding : Kind::RoleBinding,
-       "", binding.name});
+      {object.lead.ends_with("ClusterRoleBinding") ? Kind::ClusterRoleBinding : Kind::RoleBinding,
+       "", object.name});
   cursor.accept("[");
   if (cursor.sees("roleRef: Invalid value") &&
       cursor.mentions({"cannot change roleRef", "immutable"})) {
@@ -432,6 +440,25 @@ std::optional<ApiError> read_invalid_binding(LogCursor& cursor) {
                     name));
   }
   return other(fmt::format("{} is invalid. Run portcullis check on its manifest", name));
+}
+
+std::optional<ApiError> read_unexplained_refusal(LogCursor& cursor) {
+  const LogCursor line = cursor.line();
+  const std::string method = cursor.word();
+  const std::string resource = cursor.word(")");
+  static constexpr auto methods =
+      std::to_array<std::string_view>({"get", "post", "put", "patch", "delete"});
+  if (!cursor || !contains(methods, method) || resource.empty()) {
+    return std::nullopt;
+  }
+  return other(
+      line.mentions({"ailed to watch"})
+          ? fmt::format("A watch of {} was refused, and the log names no user or namespace. Add "
+                        "watch to the rule that lets the client list them",
+                        printable(resource))
+          : fmt::format("A {} request for {} was refused, and the log names no user or namespace. "
+                        "Run portcullis check on the client's roles, or explain on the audit log",
+                        method, printable(resource)));
 }
 
 std::optional<ApiError> read_missing_account(LogCursor& cursor) {

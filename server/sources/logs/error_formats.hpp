@@ -16,8 +16,10 @@ std::optional<ApiError> read_old_escalation(LogCursor& cursor);
 std::optional<ApiError> read_kubelet_refusal(LogCursor& cursor);
 /// `cannot set blockOwnerDeletion`.
 std::optional<ApiError> read_owner_refusal(LogCursor& cursor);
-/// `" is invalid:`, of a binding.
-std::optional<ApiError> read_invalid_binding(LogCursor& cursor);
+/// `" is invalid:`, of a role or binding.
+std::optional<ApiError> read_invalid_object(LogCursor& cursor);
+/// `unknown (`, or an older wording: client-go's words for a 403 whose body it did not read.
+std::optional<ApiError> read_unexplained_refusal(LogCursor& cursor);
 /// `error looking up service account`.
 std::optional<ApiError> read_missing_account(LogCursor& cursor);
 /// `[rbac-escalation]`: `/preflight` answers in the API server's place, so logs hold its wording.

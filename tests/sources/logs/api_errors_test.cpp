@@ -202,6 +202,25 @@ TEST_CASE("a refusal that no role should mend") {
       "call\n");
 }
 
+TEST_CASE("an invalid role") {
+  CHECK(
+      found_in(
+          R"(Role.rbac.authorization.k8s.io "r" is invalid: rules[0].apiGroups: Required value: resource rules must supply at least one api group)") ==
+      "Role r has an invalid rule. Give each rule apiGroups; the core group is \"\"\n");
+  CHECK(found_in(R"(The ClusterRole "r" is invalid: rules[0].verbs: Required value)") ==
+        "ClusterRole r has an invalid rule. Run portcullis check on its manifest\n");
+}
+
+TEST_CASE("a refusal whose reason client-go dropped") {
+  CHECK(found_in("Failed to watch *v1.Ingress: unknown (get ingresses.networking.k8s.io)") ==
+        "A watch of ingresses.networking.k8s.io was refused, and the log names no user or "
+        "namespace. Add watch to the rule that lets the client list them\n");
+  CHECK(found_in("the server does not allow access to the requested resource (post pods)") ==
+        "A post request for pods was refused, and the log names no user or namespace. Run "
+        "portcullis check on the client's roles, or explain on the audit log\n");
+  CHECK(found_in("status unknown (getting ready)").empty());
+}
+
 TEST_CASE("a refusal that is not understood is reported") {
   const std::string line =
       GENERATE(R"(pods "p" is forbidden: exceeded quota: compute)",
