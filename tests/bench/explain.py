@@ -21,7 +21,7 @@ def audit_event(number: int) -> str:
 
 
 def explain(folder: Path) -> None:
-    header("Command", "Wall time, ms", "Peak memory, MB")
+    header("Command", "CPU time, ms", "Peak memory, MB")
     timed("`explain`, one error", "1 error", BINARY, "explain", EXAMPLES / "operator.log")
     error = (EXAMPLES / "operator.log").read_text()
     log = folder / "log"
