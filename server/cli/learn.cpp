@@ -61,9 +61,9 @@ class LearnCommand final : public Command {
     }
     print(warn_of(gaps));
     if (format_ == "config") {
-      print(as_configuration(learn_links(activity), learn_needs(activity)));
+      print(as_configuration(learn_links(activity), learn_needs(activity, Sharing::AmongAlike)));
     } else if (format_ == "rbac") {
-      print(as_roles(learn_needs(activity)));
+      print(as_roles(learn_needs(activity, Sharing::None)));
     } else {
       add_bound_users(cluster, users, activity);
       print(as_unused(find_unused_grants(activity, cluster, setup.configuration->delegations),

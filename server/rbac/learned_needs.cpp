@@ -19,7 +19,6 @@ struct Uses {
     if (!is_new && entry->second.names != use.names) {
       entry->second.names.clear();
     }
-    seen_in.insert(use.place.ns);
   }
 
   void add(const Uses& others) {
@@ -41,7 +40,6 @@ struct Uses {
   }
 
   std::map<UseKey, Use> by_key;
-  std::set<std::string_view> seen_in;
 };
 
 /// One account's uses, by namespace or glob.
@@ -69,7 +67,8 @@ void forget_chance_names(std::vector<Use>& uses) {
 }
 
 /// Files the uses of one rule, each of another place, under the scope that they call for.
-void add_to_scopes(std::span<const Use* const> uses, std::string_view home, Scopes& scopes) {
+void add_to_scopes(std::span<const Use* const> uses, std::string_view home, Sharing sharing,
+                   Scopes& scopes) {
   bool cluster_wide = false;
   std::set<std::string_view> bound_in;
   std::set<std::string_view> elsewhere;
@@ -80,6 +79,9 @@ void add_to_scopes(std::span<const Use* const> uses, std::string_view home, Scop
     }
   }
   cluster_wide = cluster_wide || elsewhere.size() > 1;
+  if (sharing == Sharing::None) {
+    bound_in.clear();
+  }
   const std::set<std::string> globs =
       name_patterns(bound_in, [&](std::string_view glob) { return glob_match(glob, home); });
   for (const Use* use : uses) {
@@ -92,7 +94,7 @@ void add_to_scopes(std::span<const Use* const> uses, std::string_view home, Scop
   }
 }
 
-Scopes scopes_of(const Activity& activity, const Account& account) {
+Scopes scopes_of(const Activity& activity, const Account& account, Sharing sharing) {
   std::vector<Use> uses = activity.uses(account);
   forget_chance_names(uses);
   std::map<UseKey, std::vector<const Use*>> by_rule;
@@ -101,7 +103,7 @@ Scopes scopes_of(const Activity& activity, const Account& account) {
   }
   Scopes scopes;
   for (const auto& [key, alike] : by_rule) {
-    add_to_scopes(alike, service_account_namespace(account.user), scopes);
+    add_to_scopes(alike, service_account_namespace(account.user), sharing, scopes);
   }
   return scopes;
 }
@@ -182,17 +184,17 @@ void set_rules(LearnedNeeds& needs, const Uses& uses, const Uses* cluster_wide) 
   needs.used = remaining(Reason::Used);
   needs.refused = remaining(Reason::Refused);
   needs.granted = remaining(Reason::Granted);
-  needs.seen_in = needs.ns.empty() ? std::set<std::string_view>{""} : uses.seen_in;
 }
 
 }  // namespace
 
-std::vector<LearnedNeeds> learn_needs(const Activity& activity) {
-  const std::set<const Account*> replicas = find_replicas(activity);
+std::vector<LearnedNeeds> learn_needs(const Activity& activity, Sharing sharing) {
+  const std::set<const Account*> replicas =
+      sharing == Sharing::None ? std::set<const Account*>() : find_replicas(activity);
   std::vector<LearnedNeeds> learned;
   std::map<std::string, Uses> replicated;
   for (const Account* account : activity.accounts()) {
-    const Scopes scopes = scopes_of(activity, *account);
+    const Scopes scopes = scopes_of(activity, *account, sharing);
     const Uses* const cluster_wide = scopes.contains("") ? &scopes.at("") : nullptr;
     for (const auto& [ns, uses] : scopes) {
       if (replicas.contains(account) && ns == service_account_namespace(account->user)) {

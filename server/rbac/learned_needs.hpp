@@ -15,8 +15,6 @@ struct LearnedNeeds {
   /// Empty for cluster-wide, or a glob for several namespaces.
   std::string ns;
   std::set<std::string, std::less<>> groups{};
-  /// The namespaces that `ns` stood for in the log.
-  std::set<std::string_view> seen_in{};
 
   /// None repeats an earlier one, or what the subject needs cluster-wide.
   RuleList used{};
@@ -25,8 +23,12 @@ struct LearnedNeeds {
   RuleList granted{};
 };
 
+/// Whether like accounts and like namespaces share their needs. That makes a contract hold in a
+/// namespace that the log never showed, but a role would give each what only another needed.
+enum class Sharing : std::uint8_t { None, AmongAlike };
+
 /// Sorted by subject and namespace. A permission is widened beyond one namespace only if it was
 /// needed in two, and is limited to named objects only if those will be the same next time.
-std::vector<LearnedNeeds> learn_needs(const Activity& activity);
+std::vector<LearnedNeeds> learn_needs(const Activity& activity, Sharing sharing);
 
 }  // namespace portcullis

@@ -38,7 +38,8 @@ std::string name_of(const LearnedNeeds& needs) {
     name += letter == '/' || letter == '%' || letter == '_' ? fmt::format("_{:x}", int{letter})
                                                             : std::string(1, letter);
   }
-  return needs.ns.size() > 1 && needs.seen_in.size() > 1 ? name + ":" + needs.ns : name;
+  return needs.ns.size() > 1 && needs.ns.find('*') != std::string::npos ? name + ":" + needs.ns
+                                                                        : name;
 }
 
 std::string link_as_yaml(const LearnedLink& link) {
@@ -76,16 +77,16 @@ std::string object_header(const ObjectRef& object) {
                      quote(object.name));
 }
 
-std::string binding_as_yaml(std::string_view ns, const ObjectRef& role, std::string_view user) {
+std::string binding_as_yaml(const ObjectRef& role, std::string_view user) {
   const std::string_view home = service_account_namespace(user);
   const std::string subject =
       home.empty() ? fmt::format("apiGroup: {}, kind: User, name: {}", rbac_group, quote(user))
                    : fmt::format("kind: ServiceAccount, namespace: {}, name: {}", quote(home),
                                  quote(user.substr(user.rfind(':') + 1)));
-  return fmt::format(
-      "{}roleRef: {{apiGroup: {}, kind: {}, name: {}}}\nsubjects: [{{{}}}]\n",
-      object_header({ns.empty() ? Kind::ClusterRoleBinding : Kind::RoleBinding, ns, role.name}),
-      rbac_group, info(role.kind).name, quote(role.name), subject);
+  return fmt::format("{}roleRef: {{apiGroup: {}, kind: {}, name: {}}}\nsubjects: [{{{}}}]\n",
+                     object_header({role.ns.empty() ? Kind::ClusterRoleBinding : Kind::RoleBinding,
+                                    role.ns, role.name}),
+                     rbac_group, info(role.kind).name, quote(role.name), subject);
 }
 
 std::string time_as_yaml(const std::string& utc) { return utc.empty() ? "null" : quote(utc + "Z"); }
@@ -111,18 +112,14 @@ std::string as_roles(std::span<const LearnedNeeds> needs) {
   std::string text = "# Written by portcullis learn.\n";
   for (const LearnedNeeds& each : needs) {
     const std::string name = name_of(each);
-    // Several namespaces share one ClusterRole, which only their RoleBindings give out.
-    const std::string_view ns = each.seen_in.size() == 1 ? *each.seen_in.begin() : "";
-    const ObjectRef role{ns.empty() ? Kind::ClusterRole : Kind::Role, ns, name};
+    const ObjectRef role{each.ns.empty() ? Kind::ClusterRole : Kind::Role, each.ns, name};
     text +=
         object_header(role) + "rules:\n" +
         indented(requested_rules(each) +
                      under_comment("It needs these to write the roles and bindings that it wrote.",
                                    each.granted),
                  2);
-    for (const std::string_view scope : each.seen_in) {
-      text += binding_as_yaml(scope, role, with_namespace(each.subject, scope));
-    }
+    text += binding_as_yaml(role, each.subject);
   }
   return text;
 }

@@ -16,7 +16,7 @@ namespace portcullis {
 std::string as_configuration(const std::set<LearnedLink>& links,
                              std::span<const LearnedNeeds> needs);
 
-/// A role for each of `needs`, and its bindings.
+/// A role and a binding for each of `needs`, which were learned with `Sharing::None`.
 std::string as_roles(std::span<const LearnedNeeds> needs);
 
 std::string as_unused(std::span<const UnusedGrant> grants, const LogSummary& summary);

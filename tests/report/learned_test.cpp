@@ -44,10 +44,10 @@ class Log {
     return lines;
   }
 
-  Lines needs() {
+  Lines needs(Sharing sharing = Sharing::AmongAlike) {
     activity_.complete({});
     Lines lines;
-    for (const LearnedNeeds& each : learn_needs(activity_)) {
+    for (const LearnedNeeds& each : learn_needs(activity_, sharing)) {
       for (const auto& [reason, rules] : {std::pair("uses", &each.used),
                                           {"was refused", &each.refused},
                                           {"grants", &each.granted}}) {
@@ -61,9 +61,11 @@ class Log {
   }
 
   [[nodiscard]] std::string configuration() const {
-    return as_configuration(learn_links(activity_), learn_needs(activity_));
+    return as_configuration(learn_links(activity_), learn_needs(activity_, Sharing::AmongAlike));
   }
-  [[nodiscard]] std::string roles() const { return as_roles(learn_needs(activity_)); }
+  [[nodiscard]] std::string roles() const {
+    return as_roles(learn_needs(activity_, Sharing::None));
+  }
 
   [[nodiscard]] std::string unused(const Lines& state, const std::string& config = "") const {
     RbacStore cluster;
@@ -224,6 +226,21 @@ TEST_CASE("a user's name stays text, and the fragment loads") {
                           .object = role("r", ""),
                           .old = role("r", rule("", "pods", "list"))};
   CHECK(narrowed.actions() == "deny");
+}
+
+TEST_CASE("a role gives nothing that only a namesake used, or that was used only elsewhere") {
+  Log log;
+  log.add("a:web", "list pods a");
+  log.add("b:web", "list pods b");
+  log.add("b:web", "list secrets b");
+  for (const char* request :
+       {"list pods team-a", "list pods team-b", "list secrets team-b", "list secrets team-c"}) {
+    log.add("ann", request, {.reason = by_role_binding});
+  }
+  CHECK(log.needs(Sharing::None) ==
+        Lines{"ann in [team-a] uses list on pods", "ann in [team-b] uses list on pods, secrets",
+              "ann in [team-c] uses list on secrets", "a:web in [a] uses list on pods",
+              "b:web in [b] uses list on pods, secrets"});
 }
 
 TEST_CASE("unused grants leave out what a link makes the account grant") {
