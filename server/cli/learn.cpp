@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "commands.hpp"
+#include "rbac/shortfall.hpp"
 #include "report/learned.hpp"
 
 namespace portcullis::cli {
@@ -28,6 +29,16 @@ std::string warn_of(const std::vector<std::string>& gaps) {
     comments += "# Incomplete: " + gap + "\n";
   }
   return comments;
+}
+
+/// Whoever pipes the roles to kubectl never sees the comments in them.
+void warn_of_refusals(std::span<const LearnedNeeds> needs) {
+  for (const LearnedNeeds& each : needs) {
+    if (!each.refused.empty()) {
+      fmt::print(stderr, "warning: these roles give {} what it was refused{}: {}\n",
+                 printable(each.subject), in_scope(each.ns), describe(each.refused));
+    }
+  }
 }
 
 class LearnCommand final : public Command {
@@ -63,7 +74,9 @@ class LearnCommand final : public Command {
     if (format_ == "config") {
       print(as_configuration(learn_links(activity), learn_needs(activity, Sharing::AmongAlike)));
     } else if (format_ == "rbac") {
-      print(as_roles(learn_needs(activity, Sharing::None)));
+      const std::vector<LearnedNeeds> needs = learn_needs(activity, Sharing::None);
+      warn_of_refusals(needs);
+      print(as_roles(needs));
     } else {
       add_bound_users(cluster, users, activity);
       print(as_unused(find_unused_grants(activity, cluster, setup.configuration->delegations),

@@ -25,6 +25,13 @@ bool is_authority_by_name(const Rule& rule) {
   });
 }
 
+/// A role is refused before it is validated, so the log can hold any rule.
+bool is_valid(const Rule& rule) {
+  const bool on_urls = !rule.non_resource_urls.empty();
+  return !rule.verbs.empty() && rule.api_groups.empty() == on_urls &&
+         rule.resources.empty() == on_urls;
+}
+
 }  // namespace
 
 std::uint32_t Activity::intern(std::string_view text) {
@@ -117,13 +124,24 @@ void Activity::add_role(Account* writer, const ObjectRef& role) {
   (writer == nullptr ? other_roles_ : writer->roles).insert(kept(role));
 }
 
-void Activity::add_content(Account& writer, Place place, const ObjectRef& object,
+void Activity::add_bind(Account& writer, Reason reason, Place place, const ObjectRef& role) {
+  constexpr std::string_view bind = "bind";
+  add_use(writer, reason, place,
+          {.api_groups = {&rbac_group, 1},
+           .resources = {&info(role.kind).resource, 1},
+           .resource_names = {&role.name, 1},
+           .verbs = {&bind, 1}});
+}
+
+void Activity::add_content(Account& writer, Reason reason, Place place, const ObjectRef& object,
                            const Object& content) {
   place.ns = kept(place.ns);
   const auto by_any_binding = [&](auto& places, const auto& key) {
     places.emplace(key, place).first->second.by_role_binding &= place.by_role_binding;
   };
-  if (content.binding != nullptr) {
+  if (content.binding != nullptr && reason == Reason::Refused) {
+    add_bind(writer, reason, place, content.binding->role);
+  } else if (content.binding != nullptr) {
     by_any_binding(writer.bound, std::pair(place.ns, kept(content.binding->role)));
   } else if (content.role == nullptr) {
     by_any_binding(writer.unseen, kept(object));
@@ -134,7 +152,9 @@ void Activity::add_content(Account& writer, Place place, const ObjectRef& object
       if (std::ranges::any_of(rule.resource_names, varies) && !is_authority_by_name(rule)) {
         rule.resource_names = {};
       }
-      add_use(writer, Reason::Granted, place, rule);
+      if (is_valid(rule)) {
+        add_use(writer, reason, place, rule);
+      }
     }
   }
 }
@@ -142,17 +162,12 @@ void Activity::add_content(Account& writer, Place place, const ObjectRef& object
 void Activity::complete(const RbacStore& cluster) {
   for (Account& writer : accounts_) {
     for (const auto& [object, place] : std::exchange(writer.unseen, {})) {
-      add_content(writer, place, object, cluster.find(object).view());
+      add_content(writer, Reason::Granted, place, object, cluster.find(object).view());
     }
     // It holds the rules of a role that it wrote. For any other, `bind` is the narrower need.
     for (const auto& [binding, place] : writer.bound) {
       if (const ObjectRef& role = binding.second; !writer.roles.contains(role)) {
-        constexpr std::string_view bind = "bind";
-        add_use(writer, Reason::Granted, place,
-                {.api_groups = {&rbac_group, 1},
-                 .resources = {&info(role.kind).resource, 1},
-                 .resource_names = {&role.name, 1},
-                 .verbs = {&bind, 1}});
+        add_bind(writer, Reason::Granted, place, role);
       }
     }
   }

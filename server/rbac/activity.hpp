@@ -24,7 +24,7 @@ class Activity {
   /// Where a request was made.
   struct Place {
     std::string_view ns{};
-    /// The account was let in by a binding in that namespace, and so not by a cluster-wide one.
+    /// No cluster-wide binding let the account in: one in that namespace did, or it was refused.
     bool by_role_binding = false;
   };
 
@@ -78,12 +78,15 @@ class Activity {
   /// `writer` is null for a user without an account here.
   void add_role(Account* writer, const ObjectRef& role);
   /// Records what writing `content` takes. If that is empty, `object` is left for `complete`.
-  void add_content(Account& writer, Place place, const ObjectRef& object, const Object& content);
+  /// `reason` is `Refused` if the write was.
+  void add_content(Account& writer, Reason reason, Place place, const ObjectRef& object,
+                   const Object& content);
 
   /// Call once, at the end. Takes the content that is not known from `cluster`, where it can.
   void complete(const RbacStore& cluster);
 
  private:
+  void add_bind(Account& writer, Reason reason, Place place, const ObjectRef& role);
   std::uint32_t intern(std::string_view text);
   std::string_view kept(std::string_view text) { return texts_[intern(text)]; }
   ObjectRef kept(const ObjectRef& object);

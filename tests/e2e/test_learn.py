@@ -209,6 +209,13 @@ def test_every_form_of_the_log_gives_the_same_roles(shop, tmp_path, export):
     assert learn(tmp_path / "log", *flags) == learn("-", *flags, stdin=plain)
 
 
+def test_roles_that_grant_what_was_refused_come_with_a_warning():
+    done = portcullis("learn", "-", "--format=rbac", stdin=lines([{
+        "stage": "ResponseComplete", "verb": "list", "user": {"username": "ann"}, "responseStatus": {"code": 403},
+        "objectRef": {"resource": "secrets", "namespace": "a"}}]))
+    assert done.stderr.endswith("warning: these roles give ann what it was refused in namespace a: list on secrets\n")
+
+
 def test_bad_lines_are_counted_and_a_log_without_events_is_an_error():
     log = (EXAMPLES / "learn/audit.log").read_text()
     clean, damaged = (portcullis("learn", "-", stdin=each) for each in (log, f"{log[:150]}\nI0101 restarted\n{log}"))

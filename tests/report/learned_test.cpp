@@ -243,6 +243,24 @@ TEST_CASE("a role gives nothing that only a namesake used, or that was used only
               "b:web in [b] uses list on pods, secrets"});
 }
 
+TEST_CASE("a refusal is never passed off as a use or a grant, and stays in its namespace") {
+  const JsonDocument binds(R"({"roleRef": {"kind": "ClusterRole", "name": "admin"}})");
+  const JsonDocument invalid(R"({"rules": [{"verbs": ["get"]}]})");
+  Log log;
+  log.add("ann", "list secrets a", {.decision = Decision::Forbid, .code = 403});
+  log.add("ann", "list secrets b", {.code = 403});
+  log.add("bob", "create rolebindings a b",
+          {.body = binds.root(), .decision = Decision::Allow, .code = 403});
+  log.add("eve", "create roles a b",
+          {.body = invalid.root(), .decision = Decision::Forbid, .code = 403});
+  CHECK(
+      log.needs() ==
+      Lines{"ann in [a] was refused list on secrets", "ann in [b] was refused list on secrets",
+            "bob in [a] uses create on rolebindings in rbac.authorization.k8s.io",
+            "bob in [a] was refused bind on clusterroles named admin in rbac.authorization.k8s.io",
+            "eve in [a] was refused create on roles in rbac.authorization.k8s.io"});
+}
+
 TEST_CASE("unused grants leave out what a link makes the account grant") {
   Log log;
   log.add("ann", "list pods a");

@@ -47,13 +47,20 @@ bool is_implied(std::string_view group) {
          group.starts_with("system:serviceaccounts");
 }
 
+/// GKE's older logs have no decisions.
+bool is_refused(const AuditEvent& event) {
+  return event.decision == Decision::Forbid ||
+         (event.decision == Decision::None && event.code == forbidden);
+}
+
 Activity::Place place_of(const AuditEvent& event) {
   // The authorizer tries ClusterRoleBindings first, so it names a RoleBinding only if none serves.
   const bool by_role_binding = event.reason.starts_with("RBAC: allowed by RoleBinding");
   // A Namespace is logged as being inside itself.
   const bool cluster_scoped = event.api_group.empty() && !by_role_binding &&
                               event.resource.substr(0, event.resource.find('/')) == "namespaces";
-  return {cluster_scoped ? "" : event.ns, by_role_binding};
+  // A refusal is no sign that the account should be let in everywhere.
+  return {cluster_scoped ? "" : event.ns, by_role_binding || is_refused(event)};
 }
 
 Kind written_kind(const AuditEvent& event) {
@@ -178,7 +185,7 @@ void ActivityReader::add_request(Activity::Account& account, const AuditEvent& e
   if (is_open_to_all(event)) {
     return;
   }
-  const Reason reason = event.decision == Decision::Forbid ? Reason::Refused : Reason::Used;
+  const Reason reason = is_refused(event) ? Reason::Refused : Reason::Used;
   if (event.resource.empty()) {
     const std::string path = lasting_path(event.path());
     const std::string_view url = path;
@@ -241,7 +248,8 @@ void ActivityReader::add_write(Activity::Account* writer, const AuditEvent& even
     return;
   }
   if (const Content content(object, body); could_write || content.view) {
-    activity_->add_content(*writer, place_of(event), object, content.view);
+    activity_->add_content(*writer, could_write ? Reason::Granted : Reason::Refused,
+                           place_of(event), object, content.view);
   }
 }
 
