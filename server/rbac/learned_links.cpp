@@ -41,7 +41,10 @@ class LinkLearner {
 
  private:
   void add(const Writer& writer, const ObjectRef& role) {
-    written_[writer][role.name].insert(role.ns);
+    // A link would take a star in a role's name for a glob.
+    if (role.name.find('*') == std::string_view::npos) {
+      written_[writer][role.name].insert(role.ns);
+    }
     all_names_[role.kind].insert(role.name);
   }
 

@@ -261,6 +261,17 @@ TEST_CASE("a refusal is never passed off as a use or a grant, and stays in its n
             "eve in [a] was refused create on roles in rbac.authorization.k8s.io"});
 }
 
+TEST_CASE("nothing in a log is taken for a wildcard or a placeholder") {
+  Log log;
+  for (const char* request :
+       {"list *", "list pods *", "* /metrics", "get /*", "create roles a *"}) {
+    log.add("ann", request);
+  }
+  log.add("ann{namespace}", "list pods");
+  CHECK(log.links().empty());
+  CHECK(log.needs() == Lines{"ann in [a] uses create on roles in rbac.authorization.k8s.io"});
+}
+
 TEST_CASE("unused grants leave out what a link makes the account grant") {
   Log log;
   log.add("ann", "list pods a");

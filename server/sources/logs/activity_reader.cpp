@@ -30,6 +30,15 @@ bool is_open_to_all(const AuditEvent& event) {
   return std::ranges::any_of(paths, [&](auto open) { return url_covers(open, event.path()); });
 }
 
+/// Anyone can put a star in a URL, as `kubectl get pods -n '*'` does. It names nothing there, but
+/// in a rule or a contract it would name everything.
+bool has_false_wildcard(const AuditEvent& event) {
+  return std::ranges::any_of(
+      std::array{event.verb, event.api_group, event.resource, event.ns,
+                 event.resource.empty() ? event.path() : ""},
+      [](std::string_view term) { return term.find('*') != std::string_view::npos; });
+}
+
 /// "/logs/*" for "/logs/2027-01-01.txt".
 std::string lasting_path(std::string_view path) {
   for (std::string_view rest = path; !rest.empty();) {
@@ -137,6 +146,9 @@ void ActivityReader::add(const AuditEvent& event) {
   if (second > summary_.to) {
     summary_.to = second;
   }
+  if (has_false_wildcard(event)) {
+    return;
+  }
   Activity::Account* const account = account_of(event);
   if (account != nullptr) {
     add_request(*account, event);
@@ -148,7 +160,8 @@ void ActivityReader::add(const AuditEvent& event) {
 }
 
 Activity::Account* ActivityReader::account_of(const AuditEvent& event) {
-  if (!users_->has(event.user)) {
+  // A link or contract would take this for its placeholder.
+  if (!users_->has(event.user) || event.user.find("{namespace}") != std::string_view::npos) {
     return nullptr;
   }
   if (event.user.starts_with(service_account_prefix)) {
