@@ -19,22 +19,27 @@ policies:
         when: {roleExists: control-plane-operator}
         role: {kind: Role, name: karpenter}
 
-      - grantor: &cpo system:serviceaccount:{namespace}:control-plane-operator
+      - &an-operand
+        grantor: &cpo system:serviceaccount:{namespace}:control-plane-operator
+        when: {roleExists: control-plane-operator}
+        role: {kind: Role, name: cluster-autoscaler}
+      - grantor: *cpo
         role: {kind: Role, name: cluster-version-operator}
         # Only an installation option gives it this rule, and without it the Role is not written.
-        when: {grantorHolds: [{apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get]}]}
-      - {grantor: *cpo, role: {kind: Role, name: cluster-autoscaler}}
-      - {grantor: *cpo, role: {kind: Role, name: cluster-network-operator}}
-      - {grantor: *cpo, role: {kind: Role, name: cluster-node-tuning-operator}}
-      - {grantor: *cpo, role: {kind: Role, name: cluster-storage-operator}}
-      - {grantor: *cpo, role: {kind: Role, name: control-plane-pki-operator}}
-      - {grantor: *cpo, role: {kind: Role, name: csi-snapshot-controller-operator-role}}
-      - {grantor: *cpo, role: {kind: Role, name: endpoint-resolver}}
-      - {grantor: *cpo, role: {kind: Role, name: etcd-defrag-controller}}
-      - {grantor: *cpo, role: {kind: Role, name: etcd-self-register}}
-      - {grantor: *cpo, role: {kind: Role, name: hosted-cluster-config-operator}}
-      - {grantor: *cpo, role: {kind: Role, name: ignition-server}}
-      - {grantor: *cpo, role: {kind: Role, name: kubevirt-cloud-controller-manager}}
-      - {grantor: *cpo, role: {kind: Role, name: kubevirt-csi}}
-      - {grantor: *cpo, role: {kind: Role, name: machine-approver}}
-      - {grantor: *cpo, role: {kind: Role, name: olm-collect-profiles}}
+        when:
+          roleExists: control-plane-operator
+          grantorHolds: [{apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get]}]
+      - {<<: *an-operand, role: {kind: Role, name: cluster-network-operator}}
+      - {<<: *an-operand, role: {kind: Role, name: cluster-node-tuning-operator}}
+      - {<<: *an-operand, role: {kind: Role, name: cluster-storage-operator}}
+      - {<<: *an-operand, role: {kind: Role, name: control-plane-pki-operator}}
+      - {<<: *an-operand, role: {kind: Role, name: csi-snapshot-controller-operator-role}}
+      - {<<: *an-operand, role: {kind: Role, name: endpoint-resolver}}
+      - {<<: *an-operand, role: {kind: Role, name: etcd-defrag-controller}}
+      - {<<: *an-operand, role: {kind: Role, name: etcd-self-register}}
+      - {<<: *an-operand, role: {kind: Role, name: hosted-cluster-config-operator}}
+      - {<<: *an-operand, role: {kind: Role, name: ignition-server}}
+      - {<<: *an-operand, role: {kind: Role, name: kubevirt-cloud-controller-manager}}
+      - {<<: *an-operand, role: {kind: Role, name: kubevirt-csi}}
+      - {<<: *an-operand, role: {kind: Role, name: machine-approver}}
+      - {<<: *an-operand, role: {kind: Role, name: olm-collect-profiles}}

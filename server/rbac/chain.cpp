@@ -120,7 +120,7 @@ bool Link::matches(const ObjectRef& role) const {
 }
 
 /// Only a ClusterRoleBinding counts, since a tenant can write a RoleBinding.
-std::string Link::installed_grantor(const Rbac& rbac) const {
+std::vector<std::string> Link::installed_grantors(const Rbac& rbac) const {
   std::set<std::string_view> accounts;
   for (const Binding* binding : rbac.bindings_to({Kind::ClusterRole, "", installed_with_})) {
     for (const Subject& subject : binding->subjects) {
@@ -130,25 +130,31 @@ std::string Link::installed_grantor(const Rbac& rbac) const {
       }
     }
   }
-  return accounts.empty() || accounts.contains(grantor_) ? grantor_
-                                                         : std::string(*accounts.begin());
+  return accounts.empty() ? std::vector{grantor_}
+                          : std::vector<std::string>(accounts.begin(), accounts.end());
 }
 
-std::string Link::grantor_in(const Rbac& rbac, std::string_view ns) const {
+std::vector<std::string> Link::grantors_in(const Rbac& rbac, std::string_view ns) const {
   if (!beside_role_.empty() && rbac.role({Kind::Role, ns, beside_role_}) == nullptr) {
-    return "";
+    return {};
   }
-  std::string user =
-      installed_with_.empty() ? with_namespace(grantor_, ns) : installed_grantor(rbac);
-  const auto held = [&] {
-    return eventual_permissions(holdings(rbac, NamedUser(user).user(), ns), rbac);
-  };
-  return grantor_holds_.empty() || held().covers(grantor_holds_) ? user : "";
+  std::vector<std::string> users = installed_with_.empty()
+                                       ? std::vector{with_namespace(grantor_, ns)}
+                                       : installed_grantors(rbac);
+  std::erase_if(users, [&](const std::string& user) {
+    return !grantor_holds_.empty() &&
+           !eventual_permissions(holdings(rbac, NamedUser(user).user(), ns), rbac)
+                .covers(grantor_holds_);
+  });
+  return users;
 }
 
 std::vector<const Role*> Link::roles(const Rbac& rbac, std::optional<std::string_view> user) const {
+  const auto has_user = [&](const std::vector<std::string>& users) {
+    return std::ranges::find(users, *user) != users.end();
+  };
   if (user && (!glob_match(grantor_glob_, *user) ||
-               (!installed_with_.empty() && installed_grantor(rbac) != *user))) {
+               (!installed_with_.empty() && !has_user(installed_grantors(rbac))))) {
     return {};
   }
   std::vector<std::string_view> scopes{""};
@@ -166,7 +172,8 @@ std::vector<const Role*> Link::roles(const Rbac& rbac, std::optional<std::string
   for (const std::string_view scope : scopes) {
     for (const Role* role :
          exact ? std::vector{rbac.role({kind_, scope, name})} : rbac.roles_in(scope)) {
-      if (role != nullptr && matches(role->ref()) && (!user || grantor_in(rbac, scope) == *user)) {
+      if (role != nullptr && matches(role->ref()) &&
+          (!user || has_user(grantors_in(rbac, scope)))) {
         found.push_back(role);
       }
     }
@@ -254,14 +261,15 @@ std::vector<std::string> Delegations::grantors_of(const Rbac& rbac, const Object
   std::vector<std::string> grantors;
   std::vector<std::string> expected;
   for (const Link* link : links_to(role)) {
-    std::string user = link->grantor_in(rbac, role.ns);
-    if (user.empty() || std::ranges::find(grantors, user) != grantors.end()) {
-      continue;
-    }
-    if (is_installed(rbac, user, role.ns)) {
-      grantors.push_back(std::move(user));
-    } else if (link->expects_grantor()) {
-      expected = {std::move(user)};
+    for (std::string& user : link->grantors_in(rbac, role.ns)) {
+      if (std::ranges::find(grantors, user) != grantors.end()) {
+        continue;
+      }
+      if (is_installed(rbac, user, role.ns)) {
+        grantors.push_back(std::move(user));
+      } else if (link->expects_grantor()) {
+        expected = {std::move(user)};
+      }
     }
   }
   return grantors.empty() ? expected : grantors;

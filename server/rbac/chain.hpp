@@ -21,7 +21,7 @@ class Link {
 
   [[nodiscard]] bool matches(const ObjectRef& role) const;
   /// Who writes the matching roles in `ns`; empty if the link's conditions do not hold there.
-  [[nodiscard]] std::string grantor_in(const Rbac& rbac, std::string_view ns) const;
+  [[nodiscard]] std::vector<std::string> grantors_in(const Rbac& rbac, std::string_view ns) const;
   /// The existing roles that `user` writes under this link, or anyone if that is not given.
   [[nodiscard]] std::vector<const Role*> roles(const Rbac& rbac,
                                                std::optional<std::string_view> user) const;
@@ -36,7 +36,7 @@ class Link {
   bool built_in;
 
  private:
-  [[nodiscard]] std::string installed_grantor(const Rbac& rbac) const;
+  [[nodiscard]] std::vector<std::string> installed_grantors(const Rbac& rbac) const;
 
   /// `{namespace}` stands for the role's.
   std::string grantor_;

@@ -36,7 +36,7 @@ TEST_CASE("rbac-delegation follows the chain") {
   Scenario short_chain = chain(pods, pods);
   SECTION("a dry run only warns") { short_chain.dry_run = true; }
   SECTION("so does a grantor whose role is not there yet") {
-    short_chain.state.erase(short_chain.state.begin() + 2);
+    short_chain.state.back() = binding("a/middle", "Role/later", user(middle));
   }
   SECTION("or a gap that the role had before") {
     short_chain.old = role("a/cluster-node-tuning-operator", secrets);
@@ -74,6 +74,26 @@ TEST_CASE("HyperShift's operator is found in any namespace, but not by a RoleBin
   write.old = write.state[1];
   write.object = "";
   CHECK_THAT(write.findings(), Contains(moved + " will no longer be able to write Role a/control"));
+}
+
+TEST_CASE("another project's control-plane-operator is not taken for HyperShift's") {
+  const Scenario write{.policy = "rbac-delegation",
+                       .state = {role("other", pods), binding("other", "other", user(middle))},
+                       .object = role("a/cluster-autoscaler", secrets)};
+  CHECK(write.findings().empty());
+}
+
+TEST_CASE("with two HyperShift operators, a role is denied only if neither can write it") {
+  const std::string second = "system:serviceaccount:next:operator";
+  Scenario write{
+      .policy = "rbac-delegation",
+      .state = {role("hypershift-operator", pods), binding("one", "hypershift-operator", user(top)),
+                binding("two", "hypershift-operator", user(second))},
+      .object = role("a/control-plane-operator", secrets)};
+  CHECK(write.actions() == "deny deny");
+  write.state.push_back(role("more", secrets));
+  write.state.push_back(binding("more", "more", user(second)));
+  CHECK(write.actions() == "warn");
 }
 
 TEST_CASE("a role with two writers is denied only if neither can write it") {
