@@ -49,6 +49,8 @@ constexpr auto field_names = std::to_array<std::pair<std::string_view, Json Fiel
     {"RequestObject", &Fields::body},
     {"ResponseObject", &Fields::answer},
     {"message", &Fields::wrapped},
+    {"@message", &Fields::wrapped},  // CloudWatch Logs Insights
+    {"log_s", &Fields::wrapped},     // Azure's AzureDiagnostics table
     {"properties", &Fields::properties},
     {"protoPayload", &Fields::gke_payload},
     {"labels", &Fields::gke_labels},

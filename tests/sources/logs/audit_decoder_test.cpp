@@ -58,6 +58,8 @@ TEST_CASE("every export gives the same event") {
       "{\n  \"events\": [\n    {\n      \"message\": " + quote(event()) +
           "\n    }\n  ],\n  \"nextToken\": \"{\"\n}",
       R"({"subscriptionFilters":["all"],"logEvents":[{"message":)" + quote(event()) + "}]}",
+      R"([{"@message":)" + event() + "}]",
+      R"([{"Category":"kube-audit","log_s":)" + quote(event()) + "}]",
       R"({"records":[{"category":"kube-audit","properties":{"log":)" + quote(event()) + "}}]}",
       R"({"Stage":"ResponseComplete","Verb":"get","User":"{\"username\":\"ci\"}",
           "ImpersonatedUser":{"username":"ann"},"ResponseStatus":"{\"code\":403}",
