@@ -26,6 +26,9 @@ class LinkLearner {
     for (const ObjectRef& role : activity.other_roles()) {
       add({"", role.kind}, role);
     }
+    for (const auto& [kind, names] : all_names_) {
+      indexes_.emplace(kind, names);
+    }
   }
 
   [[nodiscard]] std::set<LearnedLink> links() const {
@@ -64,8 +67,9 @@ class LinkLearner {
         add_link(name, seen_in);
       }
     }
+    const NameIndex& index = indexes_.at(writer.second);
     const auto matches_anothers = [&](std::string_view glob) {
-      return std::ranges::any_of(all_names_.at(writer.second), [&](std::string_view name) {
+      return std::ranges::any_of(index.candidates(glob), [&](std::string_view name) {
         return glob_match(glob, name) && !sightings.contains(name);
       });
     };
@@ -75,8 +79,8 @@ class LinkLearner {
         continue;
       }
       std::set<std::string_view> seen_in;
-      for (const std::string_view name : seen_once) {
-        if (glob_match(pattern, name)) {
+      for (const std::string_view name : index.candidates(pattern)) {
+        if (seen_once.contains(name) && glob_match(pattern, name)) {
           seen_in.insert(*sightings.at(name).begin());
         }
       }
@@ -86,6 +90,7 @@ class LinkLearner {
 
   std::map<Writer, Sightings> written_;
   std::map<Kind, std::set<std::string_view>> all_names_;
+  std::map<Kind, NameIndex> indexes_;
 };
 
 }  // namespace

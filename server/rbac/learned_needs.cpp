@@ -84,13 +84,18 @@ void add_to_scopes(std::span<const Use* const> uses, std::string_view home, Shar
   }
   const std::set<std::string> globs =
       name_patterns(bound_in, [&](std::string_view glob) { return glob_match(glob, home); });
-  for (const Use* use : uses) {
-    std::string scope(cluster_wide ? "" : use->place.ns);
-    if (bound_in.contains(scope) && !globs.contains(scope)) {
-      scope =
-          *std::ranges::find_if(globs, [&](const auto& glob) { return glob_match(glob, scope); });
+  const NameIndex index(bound_in);
+  std::map<std::string_view, std::string_view> glob_of;
+  for (const std::string& glob : globs) {
+    for (const std::string_view ns : index.candidates(glob)) {
+      if (glob_match(glob, ns)) {
+        glob_of.emplace(ns, glob);
+      }
     }
-    scopes[scope].add(*use);
+  }
+  for (const Use* use : uses) {
+    const std::string_view ns = cluster_wide ? "" : use->place.ns;
+    scopes[std::string(glob_of.contains(ns) ? glob_of.at(ns) : ns)].add(*use);
   }
 }
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <span>
-#include <vector>
+#include <ranges>
 
 #include "portcullis/rule.hpp"
 
@@ -58,6 +57,10 @@ std::string common_glob(std::span<const std::string_view> names) {
   return std::string(prefix).append("*").append(suffix);
 }
 
+bool ends_earlier(std::string_view one, std::string_view other) {
+  return std::ranges::lexicographical_compare(std::views::reverse(one), std::views::reverse(other));
+}
+
 /// Unrelated roles share these words.
 bool says_too_little(std::string_view glob) {
   static constexpr auto globs = std::to_array<std::string_view>(
@@ -106,6 +109,23 @@ std::set<std::string> name_patterns(std::set<std::string_view> names,
     patterns.emplace(name);
   }
   return patterns;
+}
+
+NameIndex::NameIndex(const std::set<std::string_view>& names)
+    : by_start_(names.begin(), names.end()), by_end_(by_start_) {
+  std::ranges::sort(by_end_, ends_earlier);
+}
+
+std::span<const std::string_view> NameIndex::candidates(std::string_view glob) const {
+  const std::string_view start = glob.substr(0, glob.find('*'));
+  const std::string_view end = glob.substr(glob.rfind('*') + 1);
+  const auto starting = std::ranges::equal_range(
+      by_start_, start, {}, [&](std::string_view name) { return name.substr(0, start.size()); });
+  const auto ending =
+      std::ranges::equal_range(by_end_, end, ends_earlier, [&](std::string_view name) {
+        return name.substr(name.size() - std::min(name.size(), end.size()));
+      });
+  return starting.size() < ending.size() ? starting : ending;
 }
 
 }  // namespace portcullis

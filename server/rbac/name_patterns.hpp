@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // What an audit log's names say about the names of the next run.
 namespace portcullis {
@@ -16,5 +18,18 @@ bool looks_generated(std::string_view name, std::string_view ns = {});
 /// become one glob, such as "shop-*-cache", unless `overreaches` it. The rest stand for themselves.
 std::set<std::string> name_patterns(std::set<std::string_view> names,
                                     const std::function<bool(std::string_view glob)>& overreaches);
+
+/// Finds the names that a glob may match, without a pass over all of them.
+class NameIndex {
+ public:
+  explicit NameIndex(const std::set<std::string_view>& names);
+
+  /// Those that start as `glob` does, or those that end as it does, whichever are fewer.
+  [[nodiscard]] std::span<const std::string_view> candidates(std::string_view glob) const;
+
+ private:
+  std::vector<std::string_view> by_start_;
+  std::vector<std::string_view> by_end_;
+};
 
 }  // namespace portcullis

@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "portcullis/rule.hpp"
 #include "portcullis/text.hpp"
 
 namespace portcullis {
@@ -38,14 +39,18 @@ TEST_CASE("a pattern that overreaches gives way to narrower ones") {
         Patterns{"shop-job-*", "shop-web"});
 }
 
-TEST_CASE("the patterns match every name") {
+TEST_CASE("the patterns match every name, and an index misses no match") {
   CHECK(rc::check([] {
     const auto names = *rc::gen::container<std::vector<std::string>>(
         rc::gen::resize(8, rc::gen::container<std::string>(rc::gen::element('a', 'b', '-'))));
     const Patterns found = patterns_of({names.begin(), names.end()}, "a-b");
     const std::vector<std::string> globs(found.begin(), found.end());
+    const NameIndex index({names.begin(), names.end()});
     for (const std::string& name : names) {
       RC_ASSERT(any_glob_match(globs, name));
+      for (const std::string& glob : globs) {
+        RC_ASSERT(!glob_match(glob, name) || contains(index.candidates(glob), name));
+      }
     }
   }));
 }
