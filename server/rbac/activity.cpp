@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "base/error.hpp"
 #include "rbac/name_patterns.hpp"
 #include "rbac/rule_fields.hpp"
 #include "rbac/shortfall.hpp"
@@ -34,10 +35,21 @@ bool is_valid(const Rule& rule) {
 
 }  // namespace
 
+void Activity::grow(std::size_t entries, std::size_t text_size) {
+  constexpr std::size_t entry_size = 80;
+  size_ += (entries * entry_size) + text_size;
+  if (size_ > capacity_) {
+    throw InputError(
+        "the logs have too many different accounts, namespaces, permissions and role names to "
+        "hold; choose fewer accounts with --user, or a shorter period");
+  }
+}
+
 std::uint32_t Activity::intern(std::string_view text) {
   if (const std::uint32_t* known = find_in(text_positions_, text)) {
     return *known;
   }
+  grow(1, text.size());
   return text_positions_.emplace(texts_.emplace_back(text), text_positions_.size()).first->second;
 }
 
@@ -52,6 +64,7 @@ std::uint32_t Activity::intern(const Rule& rule) {
   if (const std::uint32_t* known = find_in(rule_positions_, scratch_key_)) {
     return *known;
   }
+  grow(4, 2 * scratch_key_.size());
   rules_.add(rule);
   return rule_positions_.emplace(rule_keys_.emplace_back(scratch_key_), rule_positions_.size())
       .first->second;
@@ -65,6 +78,7 @@ Activity::Account& Activity::account(std::string_view user) {
   if (Account* const* known = find_in(accounts_by_user_, user)) {
     return **known;
   }
+  grow(4);
   Account& added = accounts_.emplace_back(Account(kept(user)));
   accounts_by_user_.emplace(added.user, &added);
   return added;
@@ -104,6 +118,7 @@ void Activity::add_use(Account& account, Reason reason, Place place, const Rule&
   const UseKey key{intern(place.ns), intern(rule) & 0x1fffffffU,
                    static_cast<std::uint32_t>(reason) & 3U, place.by_role_binding ? 1U : 0U};
   const auto [entry, is_first] = account.uses_.try_emplace(std::bit_cast<std::uint64_t>(key));
+  grow(is_first ? 1 : 0);
   Account::FewNames& names = entry->second;
   if (!is_first && names.front() == 0) {
     return;
@@ -120,8 +135,16 @@ void Activity::add_use(Account& account, Reason reason, Place place, const Rule&
   }
 }
 
+void Activity::add_group(Account& account, std::string_view group) {
+  if (!account.groups.contains(group)) {
+    grow(1, group.size());
+    account.groups.emplace(group);
+  }
+}
+
 void Activity::add_role(Account* writer, const ObjectRef& role) {
-  (writer == nullptr ? other_roles_ : writer->roles).insert(kept(role));
+  std::set<ObjectRef>& roles = writer == nullptr ? other_roles_ : writer->roles;
+  grow(roles.insert(kept(role)).second ? 1 : 0);
 }
 
 void Activity::add_bind(Account& writer, Reason reason, Place place, const ObjectRef& role) {
@@ -137,7 +160,9 @@ void Activity::add_content(Account& writer, Reason reason, Place place, const Ob
                            const Object& content) {
   place.ns = kept(place.ns);
   const auto by_any_binding = [&](auto& places, const auto& key) {
-    places.emplace(key, place).first->second.by_role_binding &= place.by_role_binding;
+    const auto [entry, is_first] = places.emplace(key, place);
+    grow(is_first ? 1 : 0);
+    entry->second.by_role_binding &= place.by_role_binding;
   };
   if (content.binding != nullptr && reason == Reason::Refused) {
     add_bind(writer, reason, place, content.binding->role);

@@ -59,7 +59,10 @@ class Activity {
     boost::unordered_flat_map<std::uint64_t, FewNames> uses_;
   };
 
-  Activity() { intern(""); }
+  static constexpr std::size_t default_capacity = std::size_t{256} * 1024 * 1024;
+
+  /// Adding throws InputError once it holds about `capacity` bytes.
+  explicit Activity(std::size_t capacity = default_capacity) : capacity_(capacity) { intern(""); }
   Activity(const Activity&) = delete;
   Activity& operator=(const Activity&) = delete;
   ~Activity() = default;
@@ -75,6 +78,7 @@ class Activity {
   /// `name` is the one object that was asked for, if any; `rule` may then be narrowed to it.
   void add_use(Account& account, Reason reason, Place place, const Rule& rule,
                std::string_view name = {});
+  void add_group(Account& account, std::string_view group);
   /// `writer` is null for a user without an account here.
   void add_role(Account* writer, const ObjectRef& role);
   /// Records what writing `content` takes. If that is empty, `object` is left for `complete`.
@@ -86,12 +90,16 @@ class Activity {
   void complete(const RbacStore& cluster);
 
  private:
+  /// Counts `entries` new ones, with `text_size` bytes of text, against the capacity.
+  void grow(std::size_t entries, std::size_t text_size = 0);
   void add_bind(Account& writer, Reason reason, Place place, const ObjectRef& role);
   std::uint32_t intern(std::string_view text);
   std::string_view kept(std::string_view text) { return texts_[intern(text)]; }
   ObjectRef kept(const ObjectRef& object);
   std::uint32_t intern(const Rule& rule);
 
+  std::size_t capacity_;
+  std::size_t size_ = 0;
   std::deque<std::string> texts_;
   StringMap<std::uint32_t, std::string_view> text_positions_;
   RuleList rules_;

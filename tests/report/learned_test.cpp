@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "base/error.hpp"
 #include "base/json_document.hpp"
 #include "base/settings_tree.hpp"
 #include "policies/scenario.hpp"
@@ -270,6 +271,21 @@ TEST_CASE("nothing in a log is taken for a wildcard or a placeholder") {
   log.add("ann{namespace}", "list pods");
   CHECK(log.links().empty());
   CHECK(log.needs() == Lines{"ann in [a] uses create on roles in rbac.authorization.k8s.io"});
+}
+
+TEST_CASE("repeats take no room, and too much that differs is refused") {
+  const UserSelection users({});
+  Activity activity(10'000);
+  ActivityReader reader(users, activity);
+  const auto read = [&](int namespaces) {
+    for (int i = 0; i < 1000; ++i) {
+      const std::string ns = std::to_string(i % namespaces);
+      const std::string name = std::to_string(i);
+      reader.add({.user = "ann", .verb = "get", .resource = "pods", .ns = ns, .name = name});
+    }
+  };
+  CHECK_NOTHROW(read(10));
+  CHECK_THROWS_AS(read(1000), InputError);
 }
 
 TEST_CASE("unused grants leave out what a link makes the account grant") {

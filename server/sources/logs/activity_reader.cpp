@@ -174,8 +174,8 @@ Activity::Account* ActivityReader::account_of(const AuditEvent& event) {
   }
   Activity::Account& account = activity_->account(event.user);
   for (const Json group : groups) {
-    if (!is_implied(group.text()) && !account.groups.contains(group.text())) {
-      account.groups.emplace(group.text());
+    if (!is_implied(group.text())) {
+      activity_->add_group(account, group.text());
     }
   }
   return &account;
