@@ -78,10 +78,18 @@ Trust Keeper::keep_secret(const Trust& registered, Exposure exposure) const {
       object["metadata"]["ownerReferences"].push_back(
           KeptObject(*client_, deployment_path()).owner_reference());
     }
+    for (const auto& [key, value] : current) {
+      object["data"][key] = nullptr;
+    }
     for (const auto& [key, value] : next) {
       object["data"][key] = base64_encode(value);
     }
-    secret.apply(std::move(object));
+    // An apply would leave the keys that another writer owns, as whatever restored the Secret does.
+    if (secret.root()) {
+      secret.merge(std::move(object));
+    } else {
+      secret.apply(std::move(object));
+    }
   }
   Trust wanted = trust_for(next);
   if (options_.rotation.without_token) {

@@ -139,6 +139,17 @@ def test_a_secret_that_was_restored_without_owners_is_still_kept(release):
     assert restored == secret["metadata"]["ownerReferences"]
 
 
+def test_a_secret_that_was_restored_during_a_change_of_token_does_not_hurry_the_next(release):
+    cluster, secret = release.cluster, release.own("Secret", "portcullis-keeper")
+    active, newest, long_ago = release.secret()["token.active"], "f" * 48, "2020-01-01T00:00:00Z"
+    cluster.delete(secret)
+    cluster.create({**secret, "metadata": {"namespace": NAMESPACE, "name": "portcullis-keeper"},
+                    "stringData": {"token": f"{newest}\n{active}\n", "token.since": long_ago}})
+    with release.keeper():
+        wait_until(lambda: release.secret()["token.active"] == newest and release.secret().get("token.since"))
+    assert release.secret()["token.since"] > long_ago and active in release.secret()["token"]
+
+
 @pytest.mark.concurrent
 def test_a_path_that_an_outage_showed_stops_working_with_no_failed_call(release):
     cluster = release.cluster
