@@ -72,10 +72,14 @@ std::string value_of(const SecretData& secret, const std::string& key) {
   return secret.contains(key) ? secret.at(key) : "";
 }
 
+bool is_token_old(const SecretData& secret, const RotationOptions& options, WallTime now) {
+  const auto issued = parse_time(value_of(secret, "token.issued"));
+  return !issued || now >= *issued + options.token_lifetime;
+}
+
 bool is_token_due(const SecretData& secret, const RotationOptions& options, WallTime now,
                   Exposure exposure) {
-  const auto issued = parse_time(value_of(secret, "token.issued"));
-  return !issued || now >= *issued + options.token_lifetime ||
+  return is_token_old(secret, options, now) ||
          value_of(secret, "token.generation") != options.token_generation ||
          (exposure == Exposure::None &&
           value_of(secret, "token.exposed") == value_of(secret, "token.active"));
@@ -86,7 +90,12 @@ void rotate_token(SecretData& secret, const Trust& registered, const RotationOpt
                   WallTime now, Exposure exposure) {
   std::string& accepted = secret["token"];
   std::string& active = secret["token.active"];
-  if (active.empty() || accepted.find(active) == std::string::npos) {
+  // The Secret is from a backup, and running replicas know only the token that has replaced its
+  // own.
+  const bool is_superseded =
+      accepted.find(registered.token) == std::string::npos && is_token_old(secret, options, now);
+  if (active.empty() || accepted.find(active) == std::string::npos || is_superseded) {
+    secret.erase("token.since");
     active = registered.token.empty() ? random_hex(token_bytes) : registered.token;
     accepted = active + "\n";
     secret["token.generation"] = options.token_generation;

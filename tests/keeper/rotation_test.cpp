@@ -64,6 +64,15 @@ TEST_CASE("the keeper's edge cases") {
   SECTION("a deleted Secret does not lock out the replicas that still run") {
     CHECK(works(trust_for(rotate({}, registered, options, now)), secret, now));
   }
+  SECTION("a Secret from a backup does not bring its token back") {
+    const SecretData later = rotate({}, {}, {.dns_name = "", .token_generation = ""}, now + 2h);
+    const SecretData restored = rotate(secret, trust_for(later), options, now + 2h);
+    CHECK(trust_for(restored).token == trust_for(later).token);
+    CHECK(restored.at("token").find(registered.token) == std::string::npos);
+  }
+  SECTION("a registration from a backup does not bring its token back") {
+    CHECK(rotate(secret, {registered.ca_bundle, "retired"}, options, now) == secret);
+  }
   SECTION("a new certificate waits until its CA is registered") {
     SecretData waiting = secret;
     for (int day = 300; day < 310; ++day) {
