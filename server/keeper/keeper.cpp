@@ -53,7 +53,8 @@ void Keeper::keep() {
   if (validating.can_be_armed()) {
     const auto outage = find_outage(validating);
     note_outage(outage);
-    if (!armed && !outage) {
+    // Ready pods are no reason to arm: a later upgrade could make these webhooks fail closed.
+    if (!armed && !outage && validating.has_probe()) {
       validating.arm();
       log::write(log::Level::Info, "armed");
     }

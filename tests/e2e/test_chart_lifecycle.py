@@ -200,18 +200,21 @@ def test_old_and_new_replicas_both_answer_while_the_token_is_turned_off(release,
         wait_until(lambda: "token" in release.secret())
 
 
-def test_without_a_probe_it_is_armed_once_a_replica_is_ready(release):
+def test_ready_pods_that_the_api_server_cannot_reach_block_nothing_after_warn(release):
     cluster = release.cluster
     release.upgrade("config.maxMode=warn")
     cluster.kubectl("patch", "validatingwebhookconfiguration", "portcullis", "--patch", json.dumps({"webhooks": [
         {"name": f"{name}.portcullis.internal", "rules": None} for name in ("rbac", "hostedclusters")]}))
     with release.keeper() as keeper:
         wait_until(lambda: "no replica is ready" in keeper.log())
-        assert not release.is_armed()
         cluster.kubectl("patch", "deployment", "portcullis", "-n", NAMESPACE, "--subresource=status", "--patch",
                         json.dumps({"status": {"replicas": 1, "readyReplicas": 1}}))
-        wait_until(release.is_armed)
-    release.upgrade("config.maxMode=enforce")
+        wait_until(lambda: "server reachable" in events(keeper))
+        release.upgrade("config.maxMode=enforce")
+        wait_until(lambda: "failed calling webhook" in keeper.log())
+    assert not release.is_armed() and not release.fails_closed(role("any"))
+    with release.keeper(), release.server():
+        release.await_armed()
 
 
 def test_what_argo_cd_manages_gets_no_owner(release):

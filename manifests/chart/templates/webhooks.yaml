@@ -12,12 +12,14 @@ Do not rename a webhook: it would lose its caBundle and path until the keeper's 
 {{- $failurePolicy := include "portcullis.failurePolicy" . }}
 {{- $short := .Values.webhook.timeoutSeconds }}
 {{- $long := .Values.webhook.hostedClusterTimeoutSeconds }}
+{{- /* Where nothing fails closed the keeper does not arm, so the open webhook may take every write for good. */}}
+{{- $openTimeout := ternary 2 $short (or .Values.emergency (eq $failurePolicy "Fail")) }}
 {{- $open := dict "root" . "endpoint" "validate" "failurePolicy" "Ignore" "namespaceSelector" .Values.webhook.namespaceSelector }}
 {{- $closed := merge (dict "failurePolicy" $failurePolicy) (omit $open "failurePolicy") }}
 {{- $needsReview := list "needs-review" (include "portcullis.cel.needsReview" .) }}
 {{- $usesGatedField := list "uses-a-gated-field" (include "portcullis.cel.usesGatedField" .) }}
 {{- $pairs := list
-  (dict "open" "rbac-deletes" "openTimeout" 2 "openRules" (include "portcullis.rbacRules" (list "CREATE" "UPDATE" "DELETE"))
+  (dict "open" "rbac-deletes" "openTimeout" $openTimeout "openRules" (include "portcullis.rbacRules" (list "CREATE" "UPDATE" "DELETE"))
     "closed" "rbac" "closedTimeout" $short "closedRules" (include "portcullis.rbacRules" (list "CREATE" "UPDATE"))
     "condition" $needsReview "failsClosed" (include "portcullis.cel.rbacFailsClosed" .))
   (dict "open" "hostedcluster-updates" "openTimeout" $long "openRules" (include "portcullis.hostedClusterRules" (list "CREATE" "UPDATE"))
