@@ -48,6 +48,11 @@ def is_denied(cluster, item):
     return "[rbac-exposure]" in cluster.post(item, "?dryRun=All")[1].get("message", "")
 
 
+def errors(webhook):
+    """No Service stands in front of the server here, so the keeper's probe can come before it is ready."""
+    return webhook.metric("errors_total") - webhook.metric("errors_total", reason="not_ready")
+
+
 def test_an_install_blocks_nothing_until_the_server_has_answered(release):
     cluster = release.cluster
     cluster.create(role("before-the-keeper"))
@@ -80,7 +85,7 @@ def test_it_runs_with_the_charts_own_configuration_and_rights(release, server):
     refusal = cluster.post(role("default/r", rule("", "pods", "get")), user="ann")[1]["message"]
     assert "[rbac-escalation]" in refusal and "ClusterRole writer" in refusal
     assert server.post("{}")[0] == 403
-    assert server.metric("errors_total") == server.metric("errors_total", reason="wrong_token") == 1
+    assert errors(server) == server.metric("errors_total", reason="wrong_token") == 1
 
 
 def test_its_replicas_judge_writes_in_one_order(release, server):
@@ -172,7 +177,7 @@ def test_a_path_that_an_outage_showed_stops_working_with_no_failed_call(release)
         with release.server() as webhook:
             assert webhook.post(review(role("any")), leaked)[0] == 200
             call_until(lambda: webhook.post(review(role("any")), leaked)[0] == 403)
-            assert webhook.metric("errors_total") == 1
+            assert errors(webhook) == 1, webhook.log()
     assert "keeping failed" not in events(keeper), keeper.log()
 
 
@@ -184,7 +189,7 @@ def test_the_keeper_replaces_the_certificate_with_no_failed_call(release):
             wait_until(lambda: release.secret()["tls.crt"] != first)
         release.mount()
         wait_until(lambda: webhook.metric("reloads_total", file="certificate", result="success") == 1)
-        assert is_denied(release.cluster, EXPOSURE) and webhook.metric("errors_total") == 0
+        assert is_denied(release.cluster, EXPOSURE) and errors(webhook) == 0
     with release.server():
         assert is_denied(release.cluster, EXPOSURE), "a new connection must trust the new certificate"
 
