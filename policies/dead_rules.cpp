@@ -146,8 +146,12 @@ std::optional<Misspelling> check_named_create(const Rule& rule, const Role& role
 }
 
 /// Surplus verbs are common and mostly harmless. Creating or deleting a status is not: no stock
-/// role but cluster-admin holds that, so it stops everyone else from installing the role.
-std::optional<Misspelling> check_status_verbs(const Rule& rule) {
+/// role but cluster-admin holds that, so it stops a namespace's administrator from installing a
+/// Role. A ClusterRole takes a cluster's administrator anyway.
+std::optional<Misspelling> check_status_verbs(const Rule& rule, const Role& role) {
+  if (role.meta.ns.empty()) {
+    return std::nullopt;
+  }
   constexpr std::size_t most_verbs = 16;
   for (const std::string_view resource : rule.resources) {
     if (!resource.ends_with("/status") || rule.verbs.size() > most_verbs) {
@@ -202,7 +206,7 @@ class DeadRules final : public Policy {
       if (auto idle = check_named_create(role.rules[i], role)) {
         reporter.add(indexed("rules", i), *std::move(idle));
       }
-      if (auto idle = check_status_verbs(role.rules[i])) {
+      if (auto idle = check_status_verbs(role.rules[i], role)) {
         reporter.add(indexed("rules", i), *std::move(idle));
       }
     }

@@ -90,10 +90,6 @@ TEST_CASE("dead-rules says what is wrong and what to write") {
        "Drop it; what it suggests is create on the subresource exec"},
       {rule("", "pods/log", "list"), "pods/log has only get",
        "Drop pods/log from the rule, which has none of these"},
-      {rule("apps", "statefulsets statefulsets/status", "get list create patch delete"),
-       "statefulsets/status has only get, update, patch, yet whoever installs this role must hold "
-       "list, create, delete on it too",
-       "Drop those verbs: give statefulsets/status a rule of its own with get, patch"},
       {rule("", "pods", "get") + "  resourceName: [a]",
        R"(Kubernetes drops the unknown field "resourceName", so the rule covers every name)",
        "Write resourceNames"},
@@ -111,6 +107,16 @@ TEST_CASE("dead-rules says what is wrong and what to write") {
        "Add verbs"},
   }));
   CHECK(dead(rules) == fmt::format("warn rules[0]: {}\n{}\n", message, advice));
+}
+
+TEST_CASE("surplus verbs on a status matter only where a namespace's administrator installs them") {
+  const std::string rules =
+      rule("apps", "statefulsets statefulsets/status", "get list create patch delete");
+  CHECK(dead(rules, "shop/r") ==
+        "warn rules[0]: statefulsets/status has only get, update, patch, yet whoever installs this "
+        "role must hold list, create, delete on it too\n"
+        "Drop those verbs: give statefulsets/status a rule of its own with get, patch\n");
+  CHECK(dead(rules).empty());
 }
 
 TEST_CASE("an edit is certain only where the meaning is plain") {
