@@ -39,6 +39,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "portcullis.metadata" (list . "" .Release.Namespace) }}
 rules:
+  # It creates the Lease with a PUT, which has a name. patch adds nothing to update, and tells
+  # dead-rules that this create is not the usual mistake of a POST.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, create, update, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
