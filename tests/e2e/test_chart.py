@@ -81,7 +81,8 @@ def test_fragments_add_to_each_other_and_reach_the_webhooks():
     assert yaml.safe_load(configuration(objects)) == {
         "exemptions": [team(name)["exemptions"][0] for name in "abc"],
         "policies": {"platform-rules": {"mode": "enforce"}, "cpo-capabilities": {"capabilities": [gate]}}}
-    assert "each.?spec.?fips.hasValue()" in webhooks(objects)["hostedclusters"]["matchConditions"][0]["expression"]
+    condition = webhooks(objects)["hostedclusters"]["matchConditions"][0]["expression"]
+    assert 'each[?"spec"][?"fips"].hasValue()' in condition
 
 
 @pytest.mark.parametrize("value", ["emergency=true", "config.maxMode=warn", "configFragments.a.maxMode=audit",
@@ -95,7 +96,17 @@ def test_the_emergency_comes_first_and_reaches_pods_that_already_run():
     assert {each["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"]
             for each in objects if "webhooks" in each} == {"-1"}
     assert "enforce" not in portcullis("policies", "--config=-", stdin=configuration(objects)).stdout
-    assert rendered("emergency=true", "config.policies.dead-rule.mode=warn")
+
+
+@pytest.mark.parametrize("slip", [
+    "config.policies.dead-rule.mode=warn", "config.policies.cpo-capabilities.capabilities[0].label=x",
+    "config.policies.cpo-capabilities.capabilities=x", "config.platforms.acme.reconcilers=x"])
+def test_no_slip_in_the_configuration_fails_an_emergency(slip):
+    assert template(slip).returncode != 0 and rendered(slip, "emergency=true")
+
+
+def test_the_default_configuration_can_be_dropped():
+    assert yaml.safe_load(configuration(rendered("config=null"))) == {}
 
 
 def test_without_a_keeper_the_chart_renders_what_the_keeper_would_add():

@@ -25,8 +25,10 @@ def release(cluster):
     writer = role("writer", rule(RBAC, "*", "*"))
     cluster.create(definition("hostedclusters.hypershift.openshift.io", "HostedCluster"), namespace("unselected"),
                    writer, binding("writer", writer, user="ann"))
+    gate = "config.policies.cpo-capabilities.capabilities[0]"
     selector = "webhook.namespaceSelector.matchExpressions[0]"
     release = Release(cluster, "config.platforms.acme.reconcilers={acme:installer}",
+                      f"{gate}.field=metadata.labels.new-feature,{gate}.label=feature",
                       f"{selector}.key=kubernetes.io/metadata.name,{selector}.operator=NotIn",
                       f"{selector}.values={{unselected}}")
     with release.keeper(), release.server():
@@ -61,7 +63,9 @@ def numbered(count):
 def test_creations_are_refused_unless_nothing_would_judge_them(release):
     tagged = hosted_cluster("registry.invalid/release:1", "default/new")
     assert release.fails_closed(role("any")) and release.fails_closed(tagged)
-    assert not release.fails_closed({**tagged, "spec": {"platform": {"type": "AWS"}}})
+    plain = {**tagged, "spec": {"platform": {"type": "AWS"}}}
+    assert release.cluster.post(plain, "?dryRun=All")[0] == 201
+    assert release.fails_closed({**plain, "metadata": {**plain["metadata"], "labels": {"new-feature": "on"}}})
     assert not release.fails_closed(role("unselected/any"))
 
 

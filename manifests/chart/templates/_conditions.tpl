@@ -39,7 +39,7 @@ counts only for the objects that OpenShift marks as its own.
 {{- range omit (include "portcullis.tables" . | fromYaml).reconcilers "kubernetes" -}}
 {{- $reconcilers = concat $reconcilers . -}}
 {{- end -}}
-{{- range (include "portcullis.config" . | fromYaml).platforms -}}
+{{- range (include "portcullis.configForConditions" . | fromYaml).platforms -}}
 {{- $reconcilers = concat $reconcilers (.reconcilers | default list) -}}
 {{- end -}}
 {{- $subjects := list list -}}
@@ -131,12 +131,14 @@ size(now) <= size(was) && size(now) <= 8192 &&
 
 {{- define "portcullis.cel.usesGatedField" -}}
 {{- $fields := (include "portcullis.tables" . | fromYaml).gatedFields -}}
-{{- range dig "policies" "cpo-capabilities" "capabilities" list (include "portcullis.config" . | fromYaml) -}}
-{{- $fields = append $fields .field -}}
+{{- range dig "policies" "cpo-capabilities" "capabilities" list (include "portcullis.configForConditions" . | fromYaml) -}}
+{{- $fields = append $fields (required "config: each of cpo-capabilities' capabilities needs a field" .field) -}}
 {{- end -}}
 {{- $tests := list -}}
 {{- range uniq $fields -}}
-{{- $tests = append $tests (printf "each.?%s.hasValue()" (replace "." ".?" .)) -}}
+{{- $path := "each" -}}
+{{- range splitList "." . }}{{ $path = printf "%s[?%s]" $path (toJson .) }}{{ end -}}
+{{- $tests = append $tests (printf "%s.hasValue()" $path) -}}
 {{- end -}}
 [object, oldObject].exists(each, each != null && ({{ join " || " $tests }}))
 {{- end -}}

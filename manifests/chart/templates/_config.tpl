@@ -41,7 +41,7 @@
 
 {{/* The configuration that the server gets. Whatever else depends on the configuration reads this. */}}
 {{- define "portcullis.config" -}}
-{{- $config := deepCopy .Values.config -}}
+{{- $config := deepCopy (.Values.config | default dict) -}}
 {{- range .Values.configFragments -}}
 {{- include "portcullis.addFragment" (list $config (deepCopy (. | default dict))) -}}
 {{- end -}}
@@ -55,4 +55,9 @@
 {{- $config = mergeOverwrite $config (dict "registries" (dict "caFile" "/etc/portcullis/config/registry-ca.pem")) -}}
 {{- end -}}
 {{- toYaml $config -}}
+{{- end -}}
+
+{{/* What the match conditions are built from. No slip in the configuration may fail an emergency. */}}
+{{- define "portcullis.configForConditions" -}}
+{{- if not .Values.emergency }}{{ include "portcullis.config" . }}{{ end -}}
 {{- end -}}
