@@ -189,7 +189,7 @@ webhooks:
     matchConditions:
       - name: uses-a-gated-field
         expression: |-
-          [object, oldObject].exists(each, each != null && (each.?spec.?platform.?gcp.?resourceTags.hasValue() || each.?spec.?kubeAPIServerDNSName.hasValue()))
+          [object, oldObject].exists(each, each != null && (each[?"spec"][?"platform"][?"gcp"][?"resourceTags"].hasValue() || each[?"spec"][?"kubeAPIServerDNSName"].hasValue()))
       - name: fails-open
         expression: |-
           !(request.operation == 'CREATE')
@@ -205,7 +205,7 @@ webhooks:
     matchConditions:
       - name: uses-a-gated-field
         expression: |-
-          [object, oldObject].exists(each, each != null && (each.?spec.?platform.?gcp.?resourceTags.hasValue() || each.?spec.?kubeAPIServerDNSName.hasValue()))
+          [object, oldObject].exists(each, each != null && (each[?"spec"][?"platform"][?"gcp"][?"resourceTags"].hasValue() || each[?"spec"][?"kubeAPIServerDNSName"].hasValue()))
       - name: fails-closed
         expression: |-
           request.operation == 'CREATE'

@@ -181,6 +181,8 @@ metadata:
     app.kubernetes.io/instance: "portcullis"
     app.kubernetes.io/version: "0.2.0"
 rules:
+  # It creates the Lease with a PUT, which has a name. patch adds nothing to update, and tells
+  # dead-rules that this create is not the usual mistake of a POST.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [portcullis], verbs: [get, create, update, patch]}
 ---
 # Source: portcullis/templates/keeper.yaml
@@ -571,7 +573,7 @@ webhooks:
     matchConditions:
       - name: uses-a-gated-field
         expression: |-
-          [object, oldObject].exists(each, each != null && (each.?spec.?platform.?gcp.?resourceTags.hasValue() || each.?spec.?kubeAPIServerDNSName.hasValue()))
+          [object, oldObject].exists(each, each != null && (each[?"spec"][?"platform"][?"gcp"][?"resourceTags"].hasValue() || each[?"spec"][?"kubeAPIServerDNSName"].hasValue()))
   - name: hostedclusters.portcullis.internal
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -585,7 +587,7 @@ webhooks:
     matchConditions:
       - name: uses-a-gated-field
         expression: |-
-          [object, oldObject].exists(each, each != null && (each.?spec.?platform.?gcp.?resourceTags.hasValue() || each.?spec.?kubeAPIServerDNSName.hasValue()))
+          [object, oldObject].exists(each, each != null && (each[?"spec"][?"platform"][?"gcp"][?"resourceTags"].hasValue() || each[?"spec"][?"kubeAPIServerDNSName"].hasValue()))
       - name: fails-closed
         expression: |-
           request.operation == 'CREATE' &&
