@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "portcullis/rbac.hpp"
 #include "portcullis/subjects.hpp"
 #include "portcullis/text.hpp"
 
@@ -72,16 +73,6 @@ bool has_any_account_in(std::string_view ns, const Patterns& users, const Patter
              ? users.match_some(service_account_prefix, path_alphabet) ||
                    groups.match_some(namespace_group_prefix, name_alphabet)
              : users.match_some(fmt::format("{}{}:", service_account_prefix, ns), name_alphabet);
-}
-
-/// The namespace whose accounts a subject is, or is one of; empty for any other subject.
-std::string_view home_of(const Subject& subject) {
-  if (!subject.is_group) {
-    return service_account_namespace(subject.name);
-  }
-  return subject.name.starts_with(namespace_group_prefix)
-             ? subject.name.substr(namespace_group_prefix.size())
-             : "";
 }
 
 }  // namespace
