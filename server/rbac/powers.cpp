@@ -120,6 +120,20 @@ class Rows {
   RuleBlock block_{rules_};
 };
 
+/// A request to create, list or watch names no object, and RBAC matches that to the name "".
+PowerSet given_by_empty_name(Rule rule) {
+  if (!contains(rule.resource_names, "")) {
+    return 0;
+  }
+  std::vector<std::string_view> verbs{"create", "list", "watch"};
+  std::erase_if(verbs, [&](std::string_view verb) {
+    return !contains(rule.verbs, verb) && !contains(rule.verbs, "*");
+  });
+  rule.verbs = verbs;
+  constexpr PowerSet on_subresources = set_of(CreateTokens, EnterPods, ProxyToNodes);
+  return Rows::all().given_by(rule) & ~on_subresources;
+}
+
 }  // namespace
 
 Powers Powers::in_a_namespace() const {
@@ -133,6 +147,7 @@ Powers powers_of(const Role& role) {
     for (const Rule& rule : role.rules) {
       (rule.resource_names.empty() ? powers.on_every_name : powers.on_some_names) |=
           Rows::all().given_by(rule);
+      powers.on_every_name |= given_by_empty_name(rule);
     }
     powers.on_some_names |= known;
     role.lazy_powers.word.store(std::bit_cast<std::uint64_t>(powers), std::memory_order_relaxed);
@@ -162,7 +177,8 @@ std::vector<std::string_view> names_with(Power power, const Role& role) {
   }
   for (const Rule& rule : role.rules) {
     if (!rule.resource_names.empty() && (Rows::all().given_by(rule) & set_of(power)) != 0) {
-      names.insert(names.end(), rule.resource_names.begin(), rule.resource_names.end());
+      // No target is called "", which stands for any.
+      std::ranges::remove_copy(rule.resource_names, std::back_inserter(names), std::string_view());
     }
   }
   return names;

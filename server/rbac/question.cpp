@@ -215,12 +215,18 @@ Question Question::read(std::string_view verb, std::string_view resource, std::s
 }
 
 bool Question::is_allowed_by(const Role& role) const {
+  // RBAC matches a request that names no object to the name "".
+  static constexpr std::string_view no_name;
+  Rule asked = *request.begin();
+  if (!asked.resources.empty() && asked.resource_names.empty()) {
+    asked.resource_names = {&no_name, 1};
+  }
   // Asked once, so an index of the role would cost more than it saves.
   RuleList common;
   for (const Rule& rule : role.rules) {
-    intersect(rule, *request.begin(), common);
+    intersect(rule, asked, common);
   }
-  return !common.empty() && Permissions(common).covers(request);
+  return !common.empty() && Permissions(common).covers(asked);
 }
 
 }  // namespace portcullis

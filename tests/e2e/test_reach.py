@@ -143,6 +143,7 @@ MAKE_BINDINGS = rule(RBAC, "rolebindings", "create")
 # The step as who-can names it, the scope of the grant, its rules, and how to carry the step out.
 STEPS = {
     "pod": ("run-workload", "target/", [rule("", "pods", "create")], run_pod),
+    "nameless-pod": ("run-workload", "target/", [named(rule("", "pods", "create"), "")], run_pod),
     "applied-pod": ("run-workload", "target/", [named(rule("", "pods", "create patch"), "only")], apply_pod),
     "token": ("request-token", "target/", [named(rule("", "serviceaccounts/token", "create"), "deployer")],
               request_token),
@@ -183,6 +184,15 @@ def test_each_certain_step_is_true(stage, name):
     assert not me.is_admin()
     if became := carry_out(me):
         wait_until(became.is_admin)
+
+
+def test_a_request_that_names_no_object_matches_the_empty_name(stage):
+    given = role("outside/lister", named(rule("", "configmaps", "list"), ""))
+    stage.create(given, binding("outside/lister", given, user="lister"))
+    lister = Caller(stage, stage.token, Impersonate_User="lister")
+    assert lister.must("GET", "/api/v1/namespaces/outside/configmaps")["kind"] == "ConfigMapList"
+    answer = portcullis("who-can", "list", "configmaps", "-n", "outside", "--direct", "--kubeconfig", stage.kubeconfig)
+    assert "User lister\n  RoleBinding outside/lister gives Role outside/lister\n" in answer.stdout
 
 
 @pytest.fixture(scope="module")

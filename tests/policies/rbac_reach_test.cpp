@@ -177,5 +177,16 @@ TEST_CASE("with no settings, rbac-reach warns only about routes out of a namespa
   CHECK(reworded.actions().empty());
 }
 
+TEST_CASE("the empty name matches the requests that name no object, and no others") {
+  const auto nameless = [](const std::string& rule) { return named(rule, "''"); };
+  const std::string makes_secrets = rule("", "secrets", "create");
+  CHECK(giving(nameless(rule("", "pods", "create"))) == "deny");
+  CHECK(giving(nameless(rule("", "secrets", "*"))) == "deny");
+  CHECK(giving(makes_secrets + nameless(rule("", "secrets", "list"))) == "deny");
+  CHECK(giving(makes_secrets + nameless(rule("", "secrets", "get"))).empty());
+  CHECK(giving(nameless(rule("", "serviceaccounts/token", "create"))).empty());
+  CHECK(giving(nameless(rule("", "users", "impersonate")), "").empty());
+}
+
 }  // namespace
 }  // namespace portcullis::test
