@@ -53,6 +53,14 @@ void add_permissions(Reach& reach, const Subject& subject, std::string_view ns, 
   }
 }
 
+/// Any role will do for someone who may rewrite it.
+bool may_be_rewritten(const ObjectRef& role, const Rbac& rbac) {
+  const auto is_aimed_at = [&](const ObjectRef& aim) { return !rbac.roles_aimed_at(aim).empty(); };
+  return role.kind == Kind::ClusterRole
+             ? is_aimed_at(role)
+             : is_aimed_at({Kind::Role, role.ns, ""}) || is_aimed_at({Kind::Role, "", ""});
+}
+
 }  // namespace
 
 NewRoutes::NewRoutes(const Review& review, const Change& change)
@@ -65,18 +73,14 @@ NewRoutes::NewRoutes(const Review& review, const Change& change)
 
 bool NewRoutes::changes_steps() const {
   if (const Binding* const binding = review_.object.binding) {
-    // Any role will do for someone who may rewrite it.
-    const ObjectRef& role = binding->role;
-    const auto is_aimed_at = [this](const ObjectRef& aim) {
-      return !is_.roles_aimed_at(aim).empty();
-    };
-    return (powers_of(role, is_).any() & certain_powers) != 0 ||
-           (role.kind == Kind::ClusterRole
-                ? is_aimed_at(role)
-                : is_aimed_at({Kind::Role, role.ns, ""}) || is_aimed_at({Kind::Role, "", ""}));
+    return (powers_of(binding->role, is_).any() & certain_powers) != 0 ||
+           may_be_rewritten(binding->role, is_);
   }
   const Role& role = *review_.object.role;
   const Role* const old = review_.old.role;
+  if (old == nullptr && may_be_rewritten(role.ref(), is_)) {
+    return true;
+  }
   if (old == nullptr || !same_aggregation(*old, role)) {
     return ((role.aggregates.empty() ? powers_of(role) : powers_of(role.ref(), is_)).any() &
             certain_powers) != 0;

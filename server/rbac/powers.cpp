@@ -213,7 +213,7 @@ std::vector<ObjectRef> aims_of(const Role& role) {
       }
     }
   };
-  add(Kind::ClusterRole, {BindClusterRoles, EscalateClusterRoles});
+  add(Kind::ClusterRole, {BindClusterRoles, EscalateClusterRoles, UpdateClusterRoles});
   if (role.meta.ns.empty()) {
     add(Kind::Other, {CreateTokens, ImpersonateAccounts, ImpersonateUsers, ImpersonateGroups});
     // Whatever an account is called, it is in its namespace's group.

@@ -188,5 +188,19 @@ TEST_CASE("the empty name matches the requests that name no object, and no other
   CHECK(giving(nameless(rule("", "users", "impersonate")), "").empty());
 }
 
+TEST_CASE("a harmless role completes a route for someone who may rewrite it") {
+  const std::string escalates = rule(rbac, "clusterroles", "escalate");
+  const std::string updates = rule(rbac, "clusterroles", "update");
+  const std::string rewriter =
+      role("rewriter", GENERATE(false, true) ? named(escalates, "r") + updates
+                                             : escalates + named(updates, "r"));
+  const std::string rewrites = binding("rewrites", "rewriter", user("ann"));
+  const std::string harmless = role("r", rule("", "configmaps", "get"));
+  const std::string bound = binding("b", "r", user("ann"));
+  CHECK(reach(rewrites, {rewriter, harmless}).actions().empty());
+  CHECK(reach(bound, {rewriter, rewrites, harmless}).actions() == "deny");
+  CHECK(reach(harmless, {rewriter, rewrites, bound}).actions() == "deny");
+}
+
 }  // namespace
 }  // namespace portcullis::test
