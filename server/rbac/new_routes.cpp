@@ -197,7 +197,14 @@ void NewRoutes::add_members(const Start& group, std::vector<Start>& starts) {
 }
 
 /// Adds those who may be able to become `subject`, less those who can become anyone.
-void NewRoutes::add_predecessors(const Subject& subject, std::vector<Start>& starts) const {
+void NewRoutes::add_predecessors(const Subject& subject, std::vector<Start>& starts) {
+  if (subject == service_accounts_group) {
+    // Any account of any namespace will do.
+    for (const Subject& anyone : after_.subjects()) {
+      starts.push_back({anyone, ""});
+    }
+    return;
+  }
   const std::string_view home = home_of(subject);
   if (!home.empty()) {
     auto holders = holders_of(is_.bindings_in(home));
@@ -242,7 +249,6 @@ std::vector<NewRoute> NewRoutes::to_admin(const Filter& counts, bool only_from_n
                                           std::size_t most) {
   std::vector<NewRoute> found;
   std::vector<Start> starts = gainers();
-  const std::size_t gainer_count = starts.size();
   std::set<std::tuple<bool, std::string_view, std::string_view>> tried;
   for (std::size_t i = 0; i < starts.size() && found.size() < most; ++i) {
     const Start start = starts[i];
@@ -252,9 +258,7 @@ std::vector<NewRoute> NewRoutes::to_admin(const Filter& counts, bool only_from_n
     }
     std::optional<Route> route = route_of(start);
     if (!route) {
-      if (i < gainer_count) {
-        add_members(start, starts);
-      }
+      add_members(start, starts);
       continue;
     }
     const auto is_known = [&](const NewRoute& each) { return each.subject == subject; };

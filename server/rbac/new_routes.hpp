@@ -62,7 +62,7 @@ class NewRoutes {
                   std::vector<Start>& starts) const;
   void add_binders(const Role& role, std::vector<Start>& starts) const;
   void add_members(const Start& group, std::vector<Start>& starts);
-  void add_predecessors(const Subject& subject, std::vector<Start>& starts) const;
+  void add_predecessors(const Subject& subject, std::vector<Start>& starts);
   std::vector<Start> gainers();
   std::optional<Route> route_of(const Start& start);
   std::optional<Spill> spill_from(const Start& outsider, std::span<const Holder> accounts);

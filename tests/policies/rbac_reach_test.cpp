@@ -202,5 +202,21 @@ TEST_CASE("a harmless role completes a route for someone who may rewrite it") {
   CHECK(reach(harmless, {rewriter, rewrites, bound}).actions() == "deny");
 }
 
+TEST_CASE("a new administrator is traced back through groups") {
+  const std::string account = user("system:serviceaccount:team:app");
+  CHECK(reach(deployer_is_admin,
+              {role("makes", rule("", "secrets", "create")),
+               role("reads", rule("", "secrets", "list")), binding("reads", "reads", account),
+               binding("ci/makes", "makes", group("system:serviceaccounts:team"))})
+            .actions() == "deny");
+
+  const std::string any_account =
+      "policies: {rbac-reach: {administrators: {users: ['system:serviceaccount:*']}}}";
+  const std::string accounts_are_admins =
+      binding("all", "cluster-admin", group("system:serviceaccounts"));
+  CHECK(reach(accounts_are_admins, {}, any_account).actions().empty());
+  CHECK(reach(accounts_are_admins, {ann_edits}, any_account).actions() == "deny");
+}
+
 }  // namespace
 }  // namespace portcullis::test
