@@ -1,6 +1,5 @@
 #include "rbac/reach.hpp"
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
 #include <queue>
 
@@ -236,8 +235,9 @@ std::vector<Edge> Reach::edges_from(const Target& target, Names groups) {
   return {};
 }
 
-void Reach::search(const Target& start, std::vector<Edge> first,
-                   const std::function<bool(const Target&, const std::function<Route()>&)>& visit) {
+Reach::Targets Reach::search(
+    const Target& start, std::vector<Edge> first, const Targets& left_out,
+    const std::function<bool(const Target&, const std::function<Route()>&)>& visit) {
   struct Arrival {
     const Arrival* previous;
     Edge edge;
@@ -258,11 +258,14 @@ void Reach::search(const Target& start, std::vector<Edge> first,
   using Rank = std::tuple<bool, std::size_t, std::size_t>;
   std::priority_queue<Rank, std::vector<Rank>, std::greater<>> queue;
   std::deque<Arrival> arrivals;
-  boost::unordered_flat_set<Target> seen{start};
+  Targets seen;
+  bool returns_to_start = false;
   const auto follow = [&](const Arrival* from, const Rank& rank, std::vector<Edge> edges) {
     WorkBudget::spend(steps_per_edge * edges.size());
     for (Edge& edge : edges) {
-      if (!seen.contains(edge.to)) {
+      if (edge.to == start) {
+        returns_to_start = true;
+      } else if (!seen.contains(edge.to) && !left_out.contains(edge.to)) {
         queue.emplace(std::get<0>(rank) || !is_certain(edge.steps),
                       std::get<1>(rank) + length(edge.steps), arrivals.size());
         arrivals.push_back({from, std::move(edge)});
@@ -278,21 +281,29 @@ void Reach::search(const Target& start, std::vector<Edge> first,
       continue;
     }
     if (!visit(arrival.edge.to, [&] { return route_to(&arrival); })) {
-      return;
+      break;
     }
     follow(&arrival, rank, edges_from(arrival.edge.to));
   }
+  if (returns_to_start) {
+    seen.clear();
+  }
+  return seen;
 }
 
 std::optional<Route> Reach::search_for_admin(const Target& start, std::vector<Edge> first) {
   std::optional<Route> found;
   if (!first.empty()) {
-    search(start, std::move(first), [&](const Target& target, const auto& route) {
-      if (target == cluster_admin) {
-        found = route();
-      }
-      return !found;
-    });
+    Targets visited =
+        search(start, std::move(first), dead_ends_, [&](const Target& target, const auto& route) {
+          if (target == cluster_admin) {
+            found = route();
+          }
+          return !found;
+        });
+    if (!found) {
+      dead_ends_.merge(visited);
+    }
   }
   return found;
 }
@@ -308,7 +319,7 @@ std::optional<Route> Reach::route_to_admin(const Subject& subject, std::string_v
 void Reach::explore(
     const Subject& subject, Names groups,
     const std::function<bool(const Target&, const std::function<Route()>&)>& visit) {
-  search(Target::of(subject), edges_from(Target::of(subject), groups), visit);
+  search(Target::of(subject), edges_from(Target::of(subject), groups), {}, visit);
 }
 
 void extend(Route& route, const Edge& edge) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <optional>
 #include <string>
@@ -59,8 +60,12 @@ class Reach {
   const std::vector<Subject>& subjects();
 
  private:
-  void search(const Target& start, std::vector<Edge> first,
-              const std::function<bool(const Target&, const std::function<Route()>&)>& visit);
+  using Targets = boost::unordered_flat_set<Target>;
+
+  /// Returns the targets that it visited, or none if the way on from one of them was `start`, whose
+  /// edges it knows only as far as `first` has them.
+  Targets search(const Target& start, std::vector<Edge> first, const Targets& left_out,
+                 const std::function<bool(const Target&, const std::function<Route()>&)>& visit);
   std::optional<Route> search_for_admin(const Target& start, std::vector<Edge> first);
   std::vector<Edge> edges_from_subject(const Subject& subject, Names groups);
   std::vector<Edge> edges_from_accounts(const Target& accounts);
@@ -73,6 +78,8 @@ class Reach {
   std::vector<std::string_view> groups_;
   std::optional<std::vector<Subject>> subjects_;
   std::unordered_set<std::string> names_;
+  /// Known not to lead to cluster-admin, so that many subjects share the cost of one search.
+  Targets dead_ends_;
 };
 
 /// Appends an edge's steps to a route, and names the account or user that the route picked.

@@ -4,6 +4,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
+#include <map>
 
 #include "portcullis/text.hpp"
 #include "rbac/aggregation.hpp"
@@ -262,11 +263,21 @@ class Standpoint {
     if (need.naming == Naming::Create) {
       return applier(held, first_of(need.powers)) != nullptr;
     }
-    const auto names = names_with(first_of(need.powers), *held.source);
-    WorkBudget::spend(names.size());
-    return need.naming == Naming::Limit
-               ? contains(names, target)
-               : contains(names, need.names[0]) || contains(names, need.names[1]);
+    const auto has = [&](std::string_view name) {
+      return std::ranges::binary_search(sorted_names(first_of(need.powers), *held.source), name);
+    };
+    return need.naming == Naming::Limit ? has(target) : has(need.names[0]) || has(need.names[1]);
+  }
+
+  [[nodiscard]] Names sorted_names(Power power, const Role& role) const {
+    constexpr std::uint64_t steps_per_name = 16;
+    const auto [known, is_new] = names_.try_emplace({&role, power});
+    if (is_new) {
+      known->second = names_with(power, role);
+      std::ranges::sort(known->second);
+    }
+    WorkBudget::spend(steps_per_name * (is_new ? known->second.size() : 1));
+    return known->second;
   }
 
   /// The role that can patch something that `creator` can create by name; null if there is none.
@@ -406,6 +417,7 @@ class Standpoint {
   /// A deque, since `made_by` points into it.
   std::deque<Edge> edges_;
   boost::unordered_flat_set<Target> reached_;
+  mutable std::map<std::pair<const Role*, Power>, std::vector<std::string_view>> names_;
 };
 
 }  // namespace

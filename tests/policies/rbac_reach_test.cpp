@@ -30,6 +30,15 @@ std::string giving(const std::string& rules, const std::string& ns = "ci/") {
       .actions();
 }
 
+/// `count` subjects, called `prefix` and a number.
+std::string users(const std::string& prefix, int count) {
+  std::string subjects;
+  for (int i = 0; i < count; ++i) {
+    subjects += user(prefix + std::to_string(i));
+  }
+  return subjects;
+}
+
 TEST_CASE("rbac-reach judges whichever write completes a route") {
   CHECK(reach(ann_edits, {deployer_is_admin}).findings() ==
         "deny subjects[0]: this lets User ann, who is not among the administrators, become "
@@ -216,6 +225,18 @@ TEST_CASE("a new administrator is traced back through groups") {
       binding("all", "cluster-admin", group("system:serviceaccounts"));
   CHECK(reach(accounts_are_admins, {}, any_account).actions().empty());
   CHECK(reach(accounts_are_admins, {ann_edits}, any_account).actions() == "deny");
+}
+
+TEST_CASE("many subjects, accounts or names stay within the work budget") {
+  const std::string accounts = binding("prod/b", "view", users("system:serviceaccount:ci:a", 800));
+  CHECK(reach(binding("ci/b", "edit", users("u", 800)), {accounts}).actions() == "warn");
+
+  std::string names = "a";
+  for (int i = 0; i < 12'000; ++i) {
+    names += ", a" + std::to_string(i);
+  }
+  const std::string tokens = rule("", "serviceaccounts/token", "create");
+  CHECK(giving(named(tokens, names)).empty());
 }
 
 }  // namespace
