@@ -79,6 +79,25 @@ void add_witnesses(const Route& route, const Rbac& rbac, Finding& finding) {
   }
 }
 
+/// Other people's bindings decide what a search costs, so one that can end only in a warning must
+/// not fail the write by running out. It gets a share of the review's budget: first a small one,
+/// which keeps an ordinary review quick.
+template <typename Search>
+std::optional<Finding> as_advice(const Search& search) {
+  for (const std::uint64_t share : {250'000U, 25'000'000U}) {
+    WorkBudget::spend(share);
+    try {
+      const WorkBudget budget(share);
+      return search();
+    } catch (const WorkBudgetExceeded&) {
+      continue;
+    }
+  }
+  return Finding{.severity = Severity::Warn,
+                 .message = "too many bindings are involved to follow every route from this write",
+                 .fixes = {{"Run portcullis diff or who-can to see where it leads"}}};
+}
+
 class RbacReach final : public Policy {
  public:
   explicit RbacReach(const Settings& settings)
@@ -90,11 +109,22 @@ class RbacReach final : public Policy {
     };
     constexpr std::size_t most_subjects = 5;
     NewRoutes routes(review, facts.change);
-    if (const auto opened = routes.to_admin(is_unlisted, !declared_, most_subjects);
-        !opened.empty()) {
-      findings.push_back(about_admins(opened, routes, review, facts.change.after()));
-    } else if (const auto spill = routes.spill(is_unlisted)) {
-      findings.push_back(about_spill(*spill, review, facts.change.after()));
+    const Rbac& rbac = facts.change.after();
+    const auto new_admins = [&]() -> std::optional<Finding> {
+      const auto opened = routes.to_admin(is_unlisted, !declared_, most_subjects);
+      return opened.empty() ? std::nullopt
+                            : std::optional(about_admins(opened, routes, review, rbac));
+    };
+    const auto new_spill = [&]() -> std::optional<Finding> {
+      const auto spill = routes.spill(is_unlisted);
+      return spill ? std::optional(about_spill(*spill, review, rbac)) : std::nullopt;
+    };
+    auto finding = declared_ ? new_admins() : as_advice(new_admins);
+    if (!finding) {
+      finding = as_advice(new_spill);
+    }
+    if (finding) {
+      findings.push_back(*std::move(finding));
     }
   }
 

@@ -239,5 +239,15 @@ TEST_CASE("many subjects, accounts or names stay within the work budget") {
   CHECK(giving(named(tokens, names)).empty());
 }
 
+TEST_CASE("another tenant's bindings cannot make a warning into a denial") {
+  std::vector state{binding("other/b", "view", users("system:serviceaccount:ci:a", 3000))};
+  for (int i = 0; i < 1000; ++i) {
+    state.push_back(binding("other/b" + std::to_string(i), "view", group("system:authenticated")));
+  }
+  CHECK(reach(ann_edits, state, "").findings() ==
+        "warn : too many bindings are involved to follow every route from this write\n"
+        "Run portcullis diff or who-can to see where it leads\n");
+}
+
 }  // namespace
 }  // namespace portcullis::test
