@@ -170,7 +170,7 @@ class RbacReach final : public Policy {
         .message = fmt::format("this lets {} gain permissions beyond {} by acting as a service "
                                "account there",
                                name_of(spill.way_in.subject, review),
-                               is_binding(review.target.kind) || !review.target.ns.empty()
+                               is_binding(review.target.kind) || review.target.ns == spill.way_in.ns
                                    ? "namespace " + printable(spill.way_in.ns)
                                    : "a namespace"),
         .fixes = {fix_for(spill.way_in, part, review)},

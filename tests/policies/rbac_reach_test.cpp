@@ -249,5 +249,12 @@ TEST_CASE("another tenant's bindings cannot make a warning into a denial") {
         "Run portcullis diff or who-can to see where it leads\n");
 }
 
+TEST_CASE("a Role's writer is not told whose accounts are bound to it") {
+  CHECK_THAT(reach(role("prod/reader", rule("", "secrets", "list")),
+                   {binding("prod/reads", "Role/reader", deployer), ann_edits}, "")
+                 .findings(),
+             Contains("this lets someone gain permissions beyond a namespace by acting as"));
+}
+
 }  // namespace
 }  // namespace portcullis::test
