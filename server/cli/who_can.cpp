@@ -7,6 +7,11 @@
 namespace portcullis::cli {
 namespace {
 
+/// RBAC takes a subject called "*" literally, but among the administrators it would mean everyone.
+bool reads_as_pattern(const Subject& subject) {
+  return subject.name.find('*') != std::string_view::npos;
+}
+
 void find_administrators(const AccessMap& map, const Setup& setup, WhoCan& who) {
   const ClusterPlatform platform(setup.configuration->engine.platforms(),
                                  *setup.snapshot->discovery, setup.snapshot->live);
@@ -18,7 +23,7 @@ void find_administrators(const AccessMap& map, const Setup& setup, WhoCan& who) 
   for (const Answer& answer : who.answers) {
     if (!needs_listing(answer.subject)) {
       who.built_in.push_back(answer.subject);
-    } else if (is_certain(answer.route)) {
+    } else if (is_certain(answer.route) && !reads_as_pattern(answer.subject)) {
       who.to_declare.push_back(answer.subject);
     }
   }

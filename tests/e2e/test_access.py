@@ -122,6 +122,13 @@ def test_the_administrators_of_the_corpus(tmp_path):
     assert denial["object"] == {"kind": "RoleBinding", "namespace": "rook-ceph", "name": "rook-ceph-mgr"}
 
 
+def test_a_subject_with_a_star_is_not_suggested_as_an_administrator(save):
+    admin = role("cluster-admin")
+    answer = ask("who-can", "--admin", "--state", save(binding("a", admin, user="*"), binding("b", admin, user="ann")))
+    assert {each["name"] for each in answer["subjects"]} == {"*", "ann", "system:masters"}
+    assert answer["administrators"]["users"] == ["ann"]
+
+
 def test_who_can_goes_by_scope_name_and_certainty(save):
     question = ("get", "secret", "payment-keys", "--state", CLUSTER)
     anywhere = {"deployer": 0, "platform-team": 0, "system:masters": 0, "developers": 1}
