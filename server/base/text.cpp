@@ -59,12 +59,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string printable(std::string_view text, std::size_t limit) {
-  if (text.size() <= limit && std::ranges::all_of(text, is_plain_ascii)) {
-    return std::string(text);
-  }
   std::string out;
   while (!text.empty() && out.size() < limit) {
-    move_character(text, out);
+    const std::string_view fitting = text.substr(0, limit - out.size());
+    const std::string_view plain(fitting.begin(),
+                                 std::ranges::find_if_not(fitting, is_plain_ascii));
+    out += plain;
+    text.remove_prefix(plain.size());
+    if (plain.empty()) {
+      move_character(text, out);
+    }
   }
   return text.empty() ? out : out + "...";
 }
