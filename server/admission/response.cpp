@@ -127,12 +127,13 @@ JsonValue status_of(const Verdict& verdict) {
   return status;
 }
 
-/// `members` follow `allowed`. Nearly every answer has none, so the frame is a template.
+/// `members` follow `allowed`. Nearly every answer has none, so the frame is a template. What
+/// `quote` writes is JSON as well as YAML.
 std::string in_review(const ReviewId& id, bool allowed, const JsonValue& members) {
   const std::string rest = members.empty() ? "}" : serialize(members).replace(0, 1, ",");
   return fmt::format(
       R"({{"apiVersion":"{}","kind":"AdmissionReview","response":{{"uid":{},"allowed":{}{}}})",
-      id.api_version, serialize(id.uid), allowed, rest);
+      id.api_version, quote(id.uid), allowed, rest);
 }
 
 /// One for each policy: its gravest finding.
