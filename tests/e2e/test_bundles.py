@@ -41,6 +41,6 @@ def test_a_role_that_thousands_of_grantors_hold_can_be_relabelled_and_narrowed(t
     shared = role("shared", SECRETS, rule("", "pods", "get"))
     state = [shared, *(item for i in range(2500) for item in (
         binding(f"n{i}/b", shared, user=f"system:serviceaccount:n{i}:control-plane-operator"),
-        role(f"n{i}/cluster-node-tuning-operator", SECRETS)))]
+        role(f"n{i}/control-plane-operator"), role(f"n{i}/cluster-node-tuning-operator", SECRETS)))]
     assert check(tmp_path, [with_labels(shared, team="a")], state) == []
     assert check(tmp_path, [role("shared")], state) == []
