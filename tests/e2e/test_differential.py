@@ -99,7 +99,7 @@ def test_no_disagreement_with_the_api_server(cluster, tmp_path):
             for path in ("/validate", "/preflight"):
                 answer = webhook.ask(review(new, old, user, groups), path, connection)
                 code = answer.get("status", {}).get("code", status if status < 400 else 200)
-                assert code == status, (new, user, body)
+                assert code == status, (answer, new, user, body)
         connection.close()
         assert webhook.metric("errors_total") == 0
     print(outcomes)
