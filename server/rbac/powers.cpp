@@ -13,7 +13,6 @@ namespace {
 
 using enum Power;
 
-constexpr std::string_view rbac = rbac_group;
 constexpr std::string_view certificates = "certificates.k8s.io";
 constexpr std::string_view controllers = "deployments replicasets statefulsets daemonsets";
 
@@ -28,20 +27,20 @@ constexpr auto table = std::to_array<std::pair<Power, RuleWords>>({
     {ImpersonateAccounts, {"", "serviceaccounts", "impersonate"}},
     {ImpersonateUsers, {"", "users", "impersonate"}},
     {ImpersonateGroups, {"", "groups", "impersonate"}},
-    {BindClusterRoles, {rbac, "clusterroles", "bind"}},
-    {BindClusterRolesClusterWide, {rbac, "clusterroles", "bind"}},
-    {BindRoles, {rbac, "roles", "bind"}},
-    {CreateClusterRoleBindings, {rbac, "clusterrolebindings", "create"}},
-    {CreateRoleBindings, {rbac, "rolebindings", "create"}},
-    {CreateRoles, {rbac, "roles", "create"}},
-    {EscalateClusterRoles, {rbac, "clusterroles", "escalate"}},
-    {EscalateRoles, {rbac, "roles", "escalate"}},
-    {UpdateClusterRoles, {rbac, "clusterroles", "update patch"}},
-    {UpdateRoles, {rbac, "roles", "update patch"}},
+    {BindClusterRoles, {rbac_group, "clusterroles", "bind"}},
+    {BindClusterRolesClusterWide, {rbac_group, "clusterroles", "bind"}},
+    {BindRoles, {rbac_group, "roles", "bind"}},
+    {CreateClusterRoleBindings, {rbac_group, "clusterrolebindings", "create"}},
+    {CreateRoleBindings, {rbac_group, "rolebindings", "create"}},
+    {CreateRoles, {rbac_group, "roles", "create"}},
+    {EscalateClusterRoles, {rbac_group, "clusterroles", "escalate"}},
+    {EscalateRoles, {rbac_group, "roles", "escalate"}},
+    {UpdateClusterRoles, {rbac_group, "clusterroles", "update patch"}},
+    {UpdateRoles, {rbac_group, "roles", "update patch"}},
     {Apply, {"", "pods replicationcontrollers secrets", "patch"}},
     {Apply, {"apps", controllers, "patch"}},
     {Apply, {"batch", "jobs cronjobs", "patch"}},
-    {Apply, {rbac, "roles rolebindings clusterrolebindings", "patch"}},
+    {Apply, {rbac_group, "roles rolebindings clusterrolebindings", "patch"}},
     {UpdateWorkloads, {"", "replicationcontrollers", "update patch"}},
     {UpdateWorkloads, {"apps", controllers, "update patch"}},
     {UpdateWorkloads, {"batch", "jobs cronjobs", "update patch"}},
