@@ -302,8 +302,10 @@ std::optional<Spill> NewRoutes::spill_from(const Start& outsider,
     if (!gained.empty()) {
       Route route = edge->steps;
       extend(route, {Target::of(*account.subject)});
+      // A long list is only ever summed up, and merging it would cost more than the search.
+      constexpr std::size_t most_listed = 8;
       return Spill{NewRoute{outsider.subject, outsider.ns, std::move(route)}, account,
-                   compact(gained)};
+                   gained.size() <= most_listed ? compact(gained) : std::move(gained)};
     }
   }
   return std::nullopt;
@@ -327,14 +329,13 @@ std::optional<Spill> NewRoutes::spill(const Filter& counts) {
   if (auto found = first_of(gainers(), [this](auto ns) { return accounts_leaving(ns, is_); })) {
     return found;
   }
-  if (const Role* const role = review_.object.role;
-      role != nullptr && review_.old && only_takes_away(review_)) {
-    return std::nullopt;
-  }
   auto accounts = receivers();
   std::erase_if(accounts, [this](const Holder& each) {
     return !leaves_home(each) || is_judged_elsewhere(each);
   });
+  if (accounts.empty() || (review_.old.role != nullptr && only_takes_away(review_))) {
+    return std::nullopt;
+  }
   sort(accounts);
   for (const Holder& account : accounts) {
     auto outsiders = holders_of(is_.bindings_in(home_of(*account.subject)));
