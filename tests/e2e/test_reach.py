@@ -33,7 +33,9 @@ def stage(cluster):
     """An account, a user and a group that are cluster-admin, and the controller that fills in token Secrets."""
     cluster.create(namespace("target"), namespace("outside"), account("target", "deployer"),
                    binding("deployer", ADMIN, user=TARGET), binding("root", ADMIN, user="root"),
-                   binding("roots", ADMIN, group="roots"), role("target/runner", rule("", "pods", "create")))
+                   binding("roots", ADMIN, group="roots"), role("target/runner", rule("", "pods", "create")),
+                   namespace("bare"), account("bare", "deployer"),
+                   binding("bare-deployer", ADMIN, user="system:serviceaccount:bare:deployer"))
     with Process([program("kube-controller-manager"), f"--kubeconfig={cluster.kubeconfig}", "--secure-port=0",
                   "--leader-elect=false", f"--service-account-private-key-file={cluster.tls / 'tls.key'}",
                   "--controllers=serviceaccount-token,clusterrole-aggregation"], cluster.folder / "tokens.log"):
@@ -78,8 +80,8 @@ def token_of(caller, home, name):
     return caller.must("POST", location(account(home, name)) + "/token", request)["status"]["token"]
 
 
-def request_token(me):
-    return Caller(me.cluster, token_of(me, "target", "deployer"))
+def request_token(me, home="target"):
+    return Caller(me.cluster, token_of(me, home, "deployer"))
 
 
 def pod(name):
@@ -130,9 +132,10 @@ def escalate(scope, then):
 
 
 def write_role(me):
-    made = role("target/made", rule("*", "*", "*"))
+    """In a namespace of its own, where no other case has left a Role that would do instead."""
+    made = role("bare/made", rule("*", "*", "*"))
     me.create(made)
-    return bind("target/", made, request_token)(me)
+    return bind("bare/", made, lambda me: request_token(me, "bare"))(me)
 
 
 def itself(me):
@@ -166,7 +169,7 @@ STEPS = {
                             escalate("", itself)),
     "escalate": ("escalate-role", "target/", [rule(RBAC, "roles", "escalate update")],
                  escalate("target/", request_token)),
-    "write-role": ("write-role", "target/", [rule(RBAC, "roles", "create escalate bind"), MAKE_BINDINGS], write_role),
+    "write-role": ("write-role", "bare/", [rule(RBAC, "roles", "create escalate bind"), MAKE_BINDINGS], write_role),
 }
 
 
