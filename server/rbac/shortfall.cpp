@@ -25,7 +25,8 @@ Shortfall shortfall(const Permissions& held, Rules wanted) {
 }
 
 Fix add_rules_to(std::string_view destination, Rules rules, const ObjectRef& role) {
-  Fix fix{fmt::format("Add {} to {}", rules.size() == 1 ? "this rule" : "these rules", destination)};
+  Fix fix{
+      fmt::format("Add {} to {}", rules.size() == 1 ? "this rule" : "these rules", destination)};
   fix.edits.push_back(Edit::add_rules(role, rules));
   return fix;
 }
