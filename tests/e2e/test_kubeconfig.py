@@ -86,19 +86,20 @@ def encoded(path):
     return base64.b64encode(path.read_bytes()).decode()
 
 
+CERTIFICATE_FILES = {"client-certificate": "tls/tls.crt", "client-key": "tls/tls.key"}
 USERS = {
     "token file": lambda c: {"tokenFile": "token"},
     "token file before token": lambda c: {"tokenFile": "token", "token": "stale"},
     "token for a missing file": lambda c: {"tokenFile": "missing", "token": c.token},
-    "certificate files": lambda c: {"client-certificate": "tls/tls.crt", "client-key": "tls/tls.key"},
+    "certificate files": lambda c: CERTIFICATE_FILES,
     "certificate data": lambda c: {"client-certificate-data": encoded(c.tls / "tls.crt"),
                                    "client-key-data": encoded(c.tls / "tls.key")},
     "exec token": lambda c: plugin('echo "$ANSWER"', env=[{"name": "ANSWER", "value": credential(token=c.token)}]),
     "exec certificate": lambda c: plugin(giving(clientCertificateData=(c.tls / "tls.crt").read_text(),
                                                 clientKeyData=(c.tls / "tls.key").read_text())),
     "token before exec": lambda c: {"token": c.token, **plugin("exit 1")},
-    "certificate before exec": lambda c: {**USERS["certificate files"](c), **plugin("exit 1")},
-    "certificate and password": lambda c: {**USERS["certificate files"](c), "username": "a", "password": "b"},
+    "certificate before exec": lambda c: {**CERTIFICATE_FILES, **plugin("exit 1")},
+    "certificate and password": lambda c: {**CERTIFICATE_FILES, "username": "a", "password": "b"},
     "impersonation": lambda c: {"token": c.token, "as": "ann", "as-uid": "1234", "as-groups": ["system:masters", "b"],
                                 "as-user-extra": {"example.com/reason": ["an audit", "two"]}},
     "empty impersonation": lambda c: {"token": c.token, "as": ""},
