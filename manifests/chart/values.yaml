@@ -21,33 +21,36 @@ configFragments: {}
 # The names of the policies that an image of your own adds.
 customPolicies: []
 
-# Caps every policy at warn, and makes every webhook fail open.
+# Caps every policy at warn, and makes every webhook admit a write when Portcullis does not answer.
+# It also withdraws access to pull secrets, and only the built-in gated fields (resourceTags and
+# kubeAPIServerDNSName) then send a HostedCluster for review.
 emergency: false
 
 # The namespaces in which HostedClusters' pull secrets may be read.
 pullSecretNamespaces: []
 # PEM certificates to trust for registries, besides the system's.
 caBundle: ""
-# For registries only; the API server is always reached directly.
+# The proxy for registries. The API server is always reached directly.
 proxy:
   httpsProxy: ""
   noProxy: ""
 
 certificates:
-  # keeper (needs nothing else), cert-manager or openshift.
+  # Who issues the serving certificate: keeper (the chart's own helper), cert-manager or openshift.
   source: keeper
   lifetime: 8760h
   # For cert-manager. Empty for a CA of the chart's own.
   issuerRef: {}
 
-# Who may call the TLS port.
+# token, clientCA and networkPolicy limit who may call the TLS port.
+# The token is a secret part of the path that the API server calls.
 token:
   enabled: true
   # The keeper replaces the token this often, and after an outage, with no failed call.
   lifetime: 1h
   # Change this to replace it now.
   generation: 1
-# PEM. If set, the API server must present a client certificate from it.
+# A CA in PEM. If it is set, the API server must present a client certificate that it signed.
 clientCA: ""
 networkPolicy:
   enabled: false
@@ -60,10 +63,11 @@ webhook:
   failurePolicy: Fail
   # Objects in namespaces that this does not select are not judged. Cluster-scoped ones always are.
   namespaceSelector: {}
-  # Names the whole chain when the API server is about to refuse an escalation.
+  # Adds a webhook that runs before the API server's own escalation check, so that the refusal
+  # says which roles to mend.
   preflight: true
   timeoutSeconds: 5
-  # Leaves time for a registry.
+  # This is longer, because judging a HostedCluster may mean asking a registry about its image.
   hostedClusterTimeoutSeconds: 10
   port: 443
   # For a server outside the cluster: its base URL, and its CA in base64.
@@ -76,10 +80,13 @@ monitoring:
   alerts: false
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
+  # Extra labels for the ServiceMonitor and the alert rules.
   labels: {}
 
 replicas: 2
+# The serving threads of each replica.
 threads: 2
+# How often the server audits the cluster, for the metric portcullis_standing_findings.
 auditInterval: 1m
 resources:
   requests: {cpu: 50m, memory: 64Mi}
