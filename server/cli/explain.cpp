@@ -35,7 +35,7 @@ class ExplainCommand final : public Command {
 CommandDefinition explain_command() {
   return {.name = "explain",
           .summary = "Find the cause of forbidden errors in logs, and the smallest fix",
-          .example = "kubectl logs deploy/my-operator | portcullis explain",
+          .example = "kubectl logs POD | portcullis explain --kubeconfig ~/.kube/config",
           .command = std::make_unique<ExplainCommand>()};
 }
 
