@@ -57,7 +57,7 @@ class EventLoop {
 
   /// Empty if every place is taken by a request under way.
   std::optional<Slots::iterator> admit(Socket& socket) {
-    if (slots_.size() >= max_connections_ && !evict()) {
+    if (is_full() && !evict()) {
       return std::nullopt;
     }
     ++count_;
@@ -86,6 +86,13 @@ class EventLoop {
   }
 
  private:
+  /// A closed connection keeps its slot until its coroutine has noticed.
+  [[nodiscard]] bool is_full() const {
+    const auto is_open = [](const Slot& slot) { return slot.socket->is_open(); };
+    return slots_.size() >= max_connections_ &&
+           std::cmp_greater_equal(std::ranges::count_if(slots_, is_open), max_connections_);
+  }
+
   /// Each stalled connection holds buffers, so only a few are given their full timeout.
   void shed_stalled(Clock::time_point now) {
     const std::size_t most_stalled = max_connections_ / 16;

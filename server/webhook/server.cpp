@@ -83,17 +83,24 @@ class Server::Listener {
   Task<> accept() {
     Timer pause(acceptor_.get_executor());
     while (acceptor_.is_open()) {
-      EventLoop& loop = loops[next_loop_++ % loops.size()];
+      EventLoop& loop = loops[next_loop_ % loops.size()];
       auto [error, socket] = co_await acceptor_.async_accept(loop.executor(), awaited);
       if (!error) {
         hand_over(std::move(socket), loop);
+        ++next_loop_;
       } else if (acceptor_.is_open()) {
-        // Out of descriptors, most likely: free one, and let the backlog wait a moment.
-        asio::post(loop.executor(), [&loop] { loop.evict(); });
+        // Out of descriptors, most likely: free one, and let the backlog wait a moment. A loop
+        // gives up only one for each that it gets, or it would soon lose its good connections too.
+        co_await asio::co_spawn(loop.executor(), evict_from(loop), awaited);
         pause.expires_after(std::chrono::milliseconds(5));
         co_await pause.async_wait(awaited);
       }
     }
+  }
+
+  static Task<> evict_from(EventLoop& loop) {
+    loop.evict();
+    co_return;
   }
 
   void hand_over(Socket socket, EventLoop& loop) {
