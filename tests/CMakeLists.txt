@@ -1,5 +1,9 @@
 find_package(rapidcheck CONFIG REQUIRED)
 
+set(PORTCULLIS_PROPERTY_CASES 300 CACHE STRING "How many seeded cases each property test tries")
+set_source_files_properties(admission/invariants_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS PORTCULLIS_PROPERTY_CASES=${PORTCULLIS_PROPERTY_CASES})
+
 add_library(test_main OBJECT main.cpp)
 
 if(PORTCULLIS_PRECOMPILE)
@@ -31,7 +35,8 @@ function(portcullis_test folder)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   portcullis_test_code(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20270102 max_success=300")
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "RC_PARAMS=seed=20270102 max_success=${PORTCULLIS_PROPERTY_CASES}")
 endfunction()
 
 portcullis_test(base portcullis_base)

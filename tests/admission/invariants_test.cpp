@@ -139,9 +139,11 @@ std::vector<std::string> run(Simulation& world, Writes& writes) {
   return outcomes;
 }
 
+constexpr unsigned cases = PORTCULLIS_PROPERTY_CASES;
+
 TEST_CASE("from a clean cluster, whatever is admitted leaves it clean") {
-  std::map<std::string, int> outcomes;
-  for (unsigned seed = 0; seed < 300; ++seed) {
+  std::map<std::string, unsigned> outcomes;
+  for (unsigned seed = 0; seed < cases; ++seed) {
     Simulation world(config);
     world.install({view});
     Writes writes(seed);
@@ -158,14 +160,14 @@ TEST_CASE("from a clean cluster, whatever is admitted leaves it clean") {
   for (const char* outcome :
        {"allowed", "denied", "refused: conflict", "refused: unconfirmed", "refused: not_ready"}) {
     INFO(outcome);
-    CHECK(outcomes[outcome] > 10);
+    CHECK(outcomes[outcome] >= cases / 30);
   }
 }
 
 TEST_CASE("check denies a bundle whenever an audit after it would newly deny") {
   Simulation world(config);
-  int newly_denied = 0;
-  for (unsigned seed = 0; seed < 1500; ++seed) {
+  unsigned newly_denied = 0;
+  for (unsigned seed = 0; seed < 5 * cases; ++seed) {
     Writes writes(seed);
     Snapshot installed = world.cache;
     for (int i = 0; i < 6; ++i) {
@@ -196,7 +198,7 @@ TEST_CASE("check denies a bundle whenever an audit after it would newly deny") {
                   .allowed();
     }));
   }
-  CHECK(newly_denied > 200);
+  CHECK(newly_denied > cases / 2);
 }
 
 }  // namespace

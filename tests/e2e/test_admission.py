@@ -100,7 +100,7 @@ def test_karmadas_role_and_the_next_crd(cluster, webhook):
     assert webhook.metric("standing_findings", policy="required-permissions") == 0
     added = cluster.apply(definition("novelties.config.karmada.io", "Novelty"))
     assert added.returncode == 0 and "lacks list on novelties" in added.stderr
-    wait_until(lambda: webhook.metric("standing_findings", policy="required-permissions") == 1, 5)
+    wait_until(lambda: webhook.metric("standing_findings", policy="required-permissions") == 1)
 
 
 def test_effects_through_real_aggregation(cluster):

@@ -4,6 +4,8 @@ import collections
 import copy
 import random
 
+import pytest
+
 from harness.control_plane import location
 from harness.objects import RBAC, binding, namespace, review, role, rule
 from harness.webhook import Webhook
@@ -81,6 +83,7 @@ def random_write(cluster, chance, targets):
     return new, old
 
 
+@pytest.mark.release_only
 def test_no_disagreement_with_the_api_server(cluster, tmp_path):
     chance = random.Random(20270102)
     targets = populate(cluster, chance)

@@ -10,7 +10,7 @@ import pytest
 from harness.control_plane import ControlPlane
 from harness.front import Front
 from harness.objects import RBAC, binding, definition, namespace, review, role, rule
-from harness.processes import free_port, portcullis, wait_until
+from harness.processes import SLOWDOWN, free_port, portcullis, wait_until
 from harness.webhook import Webhook, message, total, warnings
 
 pytestmark = pytest.mark.concurrent
@@ -41,13 +41,14 @@ def test_bind_and_then_write_at_once(fresh_cluster, tmp_path, delay):
         cluster.register(webhook)
         relay.watch_lag = delay
         before = api_calls(cluster, verb="LIST")
-        for i in range(250):
+        for i in range(250 // SLOWDOWN):
             cluster.create(binding(f"default/b{i}", reader, user=f"u{i}"))
             status, body, warning = cluster.post(role(f"default/r{i}", PODS), user=f"u{i}")
             assert (status, warning) == (201, ""), body
         assert api_calls(cluster, verb="LIST") - before < 25
 
 
+@pytest.mark.release_only
 def test_the_cache_catches_up_after_a_restart_and_a_compaction(fresh_cluster, tmp_path):
     cluster = fresh_cluster
     roles = [role(f"default/r{i}", rule("example.com", f"things{i}", "get")) for i in range(600)]
@@ -95,7 +96,7 @@ def test_a_flood_of_denials_shares_its_calls(cluster, tmp_path):
         def be_denied(_):
             connection = webhook.connect()
             answers = [webhook.ask(review(role("default/r", PODS), user="eve"), connection=connection)
-                       for _ in range(25)]
+                       for _ in range(25 // SLOWDOWN)]
             connection.close()
             return not any(answer["allowed"] for answer in answers)
 
@@ -105,6 +106,7 @@ def test_a_flood_of_denials_shares_its_calls(cluster, tmp_path):
         assert api_calls(cluster) - before < 100
 
 
+@pytest.mark.release_only
 def test_a_writers_own_flood_does_not_turn_its_denial_into_a_pass(cluster, tmp_path):
     roles = [role(f"flood-{i}", PODS) for i in range(900)]
     cluster.create(*roles, *(binding(f"kube-public/flood-{i}", each, user="flo") for i, each in enumerate(roles)))

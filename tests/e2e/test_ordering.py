@@ -13,13 +13,13 @@ from harness.control_plane import ControlPlane, collection
 from harness.front import Front
 from harness.gate import Gate, helm_install
 from harness.objects import RBAC, binding, review, role, rule
-from harness.processes import certificate, free_port, wait_until
+from harness.processes import SLOWDOWN, certificate, free_port, wait_until
 from harness.webhook import Webhook
 
 pytestmark = pytest.mark.concurrent
 
-PAIRS = int(os.environ.get("PORTCULLIS_PAIRS", "72"))
-BATCH = 24
+BATCH = 30 // SLOWDOWN
+PAIRS = int(os.environ.get("PORTCULLIS_PAIRS", 3 * BATCH))
 PODS, SECRETS = rule("", "pods", "get"), rule("", "secrets", "get")
 NUMBERS = itertools.count()
 
@@ -138,10 +138,10 @@ def test_nor_across_a_restart_of_the_api_server(cluster, tmp_path, replicas):
 
 
 def test_harmless_writes_in_parallel_see_no_refusal(cluster, tmp_path):
-    roles = [labelled(role(f"{'default/' * (i % 2)}harmless-{i}", SECRETS)) for i in range(500)]
+    roles = [labelled(role(f"{'default/' * (i % 2)}harmless-{i}", SECRETS)) for i in range(500 // SLOWDOWN)]
     writes = [item for i, each in enumerate(roles)
               for item in (each, labelled(binding(f"default/harmless-{i}", each, user=f"user-{i}")))]
-    with Gate(cluster, tmp_path, 2) as gate, ThreadPoolExecutor(50) as pool:
+    with Gate(cluster, tmp_path, 2) as gate, ThreadPoolExecutor(50 // SLOWDOWN) as pool:
         gate.api.watch_lag = 1
         assert set(pool.map(lambda item: cluster.post(item)[0], writes)) == {201}
         assert gate.metric("unjudged_total") == 0

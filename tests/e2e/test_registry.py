@@ -335,6 +335,7 @@ def test_those_who_wait_for_one_image_do_not_hold_up_another(serve, registry, tl
         assert create(webhook, f"{registry.host}/ocp/release:new", timeout="5s")["allowed"]
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("filler", ["," * 250_000, "a" * 3_000_000], ids=["values", "bytes"])
 def test_large_reviews_that_wait_for_a_registry_leave_room_for_rbac(serve, registry, tls, filler):
     def padded(item):

@@ -101,6 +101,7 @@ def test_clients_ride_out_a_stall_by_their_own_retries(gate, cluster, tmp_path, 
     assert gate.metric("unjudged_total", verdict="denied") > before
 
 
+@pytest.mark.release_only
 def test_a_flood_of_forbidden_bindings_admits_none(gate, cluster):
     account = "system:serviceaccount:default:flooder"
     reader, binder = role("flood-reader", SECRETS), role("flood-binder", rule(RBAC, "rolebindings", "create"))

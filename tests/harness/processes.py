@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PORTCULLIS_BUILD", ROOT / "build"))
 BINARY = BUILD / "portcullis"
 SANITIZER = BUILD.name if BUILD.name in ("asan", "tsan") else None
+# Under a sanitizer the server is tens of times slower, so a test's load is divided by this.
+SLOWDOWN = 10 if SANITIZER else 1
 EXAMPLES = ROOT / "examples"
 
 # Everything here is on loopback, and nothing may fall back to the user's own cluster.
