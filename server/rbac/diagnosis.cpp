@@ -64,7 +64,7 @@ std::optional<std::string> near_rule(const Rule& held, const Rule& wanted,
   if (contains(held.resources, resource) && would_cover(&Rule::api_groups)) {
     return fmt::format(
         R"(has {} in the API group "{}", but the request was in "{}")", printable(resource),
-        printable(fmt::to_string(fmt::join(held.api_groups, "\" and \""))), printable(group));
+        printable(fmt::format("{}", fmt::join(held.api_groups, "\" and \""))), printable(group));
   }
   if (!would_cover(&Rule::resources)) {
     return std::nullopt;

@@ -294,7 +294,7 @@ std::optional<Misspelling> RuleSpelling::explain_absence(const RuleTerm& term) c
       groups_.size() == 1 && groups_[0].name == "extensions"
           ? "the extensions group was removed in Kubernetes 1.22"
           : fmt::format("the API group \"{}\" has no such resource",
-                        printable(fmt::to_string(fmt::join(rule_.api_groups, "\" or \"")))));
+                        printable(fmt::format("{}", fmt::join(rule_.api_groups, "\" or \"")))));
   if (const auto home = find_home(term.text(), context_.discovery)) {
     return send_home(term, *home, std::move(absent));
   }
