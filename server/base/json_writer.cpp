@@ -1,5 +1,7 @@
 #include "base/json_writer.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/json_document.hpp"
 
@@ -13,7 +15,7 @@ std::string serialize(const JsonValue& value) {
 JsonValue editable(Json parsed) {
   // Copying and writing recurse, so depth must be bounded.
   return JsonValue::parse(parsed.serialize(), [](int depth, auto /*event*/, JsonValue& /*value*/) {
-    if (static_cast<std::size_t>(depth) > max_nesting) {
+    if (std::cmp_greater(depth, max_nesting)) {
       throw TooLarge("the document is nested too deeply");
     }
     return true;
