@@ -185,6 +185,7 @@ def median_writes(cluster: ControlPlane, titles: list[str], user: str) -> dict[s
 
 
 def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
+    cluster.create(binding("deployer", role("cluster-admin"), user="deployer"))
     shipped = cluster.register(ours)
     for each in shipped:
         cluster.delete(each)
@@ -211,7 +212,6 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         cluster.create(namespace(f"setup-{number}"), *(confined(each, number) for each in objects))
         foreign = role(f"setup-{number}/foreign", rule("route.openshift.io", "routes", "get"))
         wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
-    cluster.create(binding("deployer", role("cluster-admin"), user="deployer"))
     header("Dry-run write of a 5-rule Role, µs", "By a writer who may escalate", "Added", "By another", "Added")
     writers = [median_writes(cluster, list(setups), user) for user in ("deployer", workload.OPERATOR)]
     for title in setups:
