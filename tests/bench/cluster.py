@@ -185,7 +185,7 @@ def median_writes(cluster: ControlPlane, titles: list[str], user: str) -> dict[s
 
 
 def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> None:
-    cluster.create(binding("deployer", role("cluster-admin"), user="deployer"))
+    cluster.create(binding("deployer", role("cluster-admin"), user=workload.DEPLOYER))
     shipped = cluster.register(ours)
     for each in shipped:
         cluster.delete(each)
@@ -213,7 +213,7 @@ def compare_admission(cluster: ControlPlane, ours: Webhook, opa_url: str) -> Non
         foreign = role(f"setup-{number}/foreign", rule("route.openshift.io", "routes", "get"))
         wait_until(lambda: (cluster.post(foreign, "?dryRun=All")[0] != 201) == bool(objects))
     header("Dry-run write of a 5-rule Role, µs", "By a writer who may escalate", "Added", "By another", "Added")
-    writers = [median_writes(cluster, list(setups), user) for user in ("deployer", workload.OPERATOR)]
+    writers = [median_writes(cluster, list(setups), user) for user in (workload.DEPLOYER, workload.OPERATOR)]
     for title in setups:
         row(title, *(round(cell) for each in writers for cell in (each[title], each[title] - each["No webhook"])))
     compare_bursts(cluster, setups)

@@ -33,8 +33,8 @@ def opa(folder: Path, tls: Path) -> Peer:
     for rule in workload.HELD:
         for resource in rule["resources"]:
             grants.setdefault(rule["apiGroups"][0], {})[resource] = dict.fromkeys(rule["verbs"], True)
-    (folder / "data.json").write_text(compact({"grants": {f"user:{workload.OPERATOR}": {"*": grants}},
-                                               "absent": {"route.openshift.io": True}}))
+    by_user = {f"user:{name}": {"*": grants} for name in (workload.OPERATOR, workload.DEPLOYER)}
+    (folder / "data.json").write_text(compact({"grants": by_user, "absent": {"route.openshift.io": True}}))
     return Peer(folder, program("opa"), "run", "--server", "--skip-version-check", "--addr={}", "--log-level=error",
                 "--optimize-store-for-read-speed",
                 f"--tls-cert-file={tls / 'tls.crt'}", f"--tls-private-key-file={tls / 'tls.key'}",

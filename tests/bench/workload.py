@@ -8,6 +8,7 @@ from harness.objects import RBAC, binding, review, role, rule
 from harness.processes import ROOT
 
 OPERATOR = "system:serviceaccount:operators:operator"
+DEPLOYER = "deployer"
 GROUPS = ["system:serviceaccounts", "system:serviceaccounts:operators", "system:authenticated"]
 VERBS = ["get", "list", "watch", "create", "update", "patch", "delete"]
 NOUNS = ["backup", "certificate", "cluster", "database", "gateway", "machine", "pipeline", "schedule", "volume"]
