@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <utility>
 
 #include "portcullis/text.hpp"
@@ -47,7 +48,36 @@ std::optional<std::size_t> take_item(std::string_view& path, std::size_t count) 
   return index;
 }
 
+bool has_generators_mark(const ManifestFile& file) {
+  const std::filesystem::path path = file.name();
+  // controller-gen leaves no mark in its output, but Kubebuilder's projects keep it in one place.
+  if (std::error_code ignored;
+      path.filename() == "role.yaml" &&
+      std::filesystem::exists(path.parent_path() / "../../PROJECT", ignored)) {
+    return true;
+  }
+  const std::string_view text = file.text();
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string line = lowercase(trim(take_until(rest, '\n')));
+    if (!line.empty() && !line.starts_with('#') && line != "---") {
+      break;
+    }
+    if (line.find("do not edit") != std::string::npos || line.starts_with("# code generated") ||
+        (line.starts_with("# source: ") && line.find("/templates/") != std::string::npos)) {
+      return true;
+    }
+  }
+  return text.find("operators.operatorframework.io/builder") != std::string_view::npos;
+}
+
 }  // namespace
+
+bool ManifestFile::is_generated() {
+  if (!is_generated_) {
+    is_generated_ = has_generators_mark(*this);
+  }
+  return *is_generated_;
+}
 
 bool ManifestFile::each_json_document(const std::function<void(JsonDocument)>& visit) {
   if (!trim(file_.text).starts_with('{')) {

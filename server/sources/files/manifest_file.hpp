@@ -23,6 +23,8 @@ class ManifestFile {
   [[nodiscard]] const TextFile& contents() const { return file_; }
   [[nodiscard]] const std::string& name() const { return file_.name; }
   [[nodiscard]] const std::string& text() const { return file_.text; }
+  /// An edit would then be lost when the generator next runs.
+  [[nodiscard]] bool is_generated();
 
   void each_document(const std::function<void(JsonDocument)>& visit);
 
@@ -71,6 +73,7 @@ class ManifestFile {
   std::vector<std::uint32_t> line_starts_;
   const Piece* parsed_piece_ = nullptr;
   yaml::Node parsed_;
+  std::optional<bool> is_generated_;
 };
 
 }  // namespace portcullis

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <stdexcept>
 
 #include "portcullis/text.hpp"
@@ -19,29 +18,6 @@ struct Refusal : std::runtime_error {
 
 [[noreturn]] void refuse_layout() {
   throw Refusal("it is not written in a way that can be changed safely");
-}
-
-/// An edit there would be lost when the generator next runs.
-bool is_generated(const ManifestFile& file) {
-  const std::filesystem::path path = file.name();
-  // controller-gen leaves no mark in its output, but Kubebuilder's projects keep it in one place.
-  if (std::error_code ignored;
-      path.filename() == "role.yaml" &&
-      std::filesystem::exists(path.parent_path() / "../../PROJECT", ignored)) {
-    return true;
-  }
-  const std::string_view text = file.text();
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string line = lowercase(trim(take_until(rest, '\n')));
-    if (!line.empty() && !line.starts_with('#') && line != "---") {
-      break;
-    }
-    if (line.find("do not edit") != std::string::npos || line.starts_with("# code generated") ||
-        (line.starts_with("# source: ") && line.find("/templates/") != std::string::npos)) {
-      return true;
-    }
-  }
-  return text.find("operators.operatorframework.io/builder") != std::string_view::npos;
 }
 
 bool reads_back_unquoted(const std::string& value) {
@@ -284,7 +260,7 @@ class Splicer {
 
 SplicePlan plan_splices(const Origin& origin, const ObjectRef& object,
                         std::span<const Edit> edits) {
-  if (origin.rendered || origin.file->name() == stdin_name || is_generated(*origin.file)) {
+  if (origin.rendered || origin.file->name() == stdin_name || origin.file->is_generated()) {
     return {.refusal = "this is generated output, so change its source"};
   }
   SplicePlan plan;
