@@ -72,12 +72,16 @@ class EventLoop {
   /// Closes the connection whose caller has owed it something for longest, or else the oldest idle
   /// one, so that those who only hold connections open cannot lock the API server out.
   bool evict() {
-    const auto rank = [](const Slot& slot) {
-      return std::tuple(!slot.socket->is_open(), slot.stalled_after, !slot.idle);
+    // A known caller's request is under way until it really is late.
+    const auto due = [now = Clock::now()](const Slot& slot) {
+      return slot.trusted && now < slot.stalled_after ? Deadline::max() : slot.stalled_after;
+    };
+    const auto rank = [&](const Slot& slot) {
+      return std::tuple(!slot.socket->is_open(), due(slot), !slot.idle);
     };
     const auto victim = std::ranges::min_element(slots_, {}, rank);
     if (victim == slots_.end() || !victim->socket->is_open() ||
-        (victim->stalled_after == Deadline::max() && !victim->idle)) {
+        (due(*victim) == Deadline::max() && !victim->idle)) {
       return false;
     }
     service_.note(Incident::Overloaded);
