@@ -143,7 +143,8 @@ def test_stalled_callers_neither_starve_others_nor_stay(tmp_path):
         assert webhook.post(padded(27))[1]["response"]["allowed"]
 
 
-@pytest.mark.concurrent
+# UBSan opens a pipe to check an object's type, and reports a false fault when no descriptor is left.
+@pytest.mark.release_only
 def test_strangers_cannot_use_up_the_descriptors(tmp_path):
     with Webhook(tmp_path, state=[], launcher=("prlimit", "--nofile=128")) as webhook, contextlib.ExitStack() as stack:
         kept = stack.enter_context(contextlib.closing(webhook.connect()))
