@@ -160,7 +160,7 @@ TEST_CASE("from a clean cluster, whatever is admitted leaves it clean") {
   for (const char* outcome :
        {"allowed", "denied", "refused: conflict", "refused: unconfirmed", "refused: not_ready"}) {
     INFO(outcome);
-    CHECK(outcomes[outcome] >= cases / 30);
+    CHECK(outcomes[outcome] > cases / 30);
   }
 }
 
@@ -198,7 +198,7 @@ TEST_CASE("check denies a bundle whenever an audit after it would newly deny") {
                   .allowed();
     }));
   }
-  CHECK(newly_denied > cases / 2);
+  CHECK(newly_denied > 2 * cases / 3);
 }
 
 }  // namespace
