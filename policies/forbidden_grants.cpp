@@ -255,19 +255,21 @@ class Check {
   }
 
   void report_permissions(Grant& grant) {
-    const bool is_written = review_.object.binding != nullptr;
-    const std::string subject = describe_subject(*grant.subject);
-    std::string receiver;
-    if (is_written) {
+    const std::string rules = describe_plainly(grant.rules);
+    const std::string receiver =
+        rule_.is_about_subjects() ? " to " + describe_subject(*grant.subject) : "";
+    if (review_.object.binding != nullptr) {
       point_at_subject(grant);
-      receiver = rule_.is_about_subjects() ? " to " + subject : "";
+      report(grant, fmt::format("{}, which {} would grant{}{}", rules,
+                                describe(grant.binding->role), receiver, in_scope(grant.ns)));
+      return;
     }
-    report(grant, fmt::format("{}, which {} would grant{}{}", describe_plainly(grant.rules),
-                              describe(is_written ? grant.binding->role : grant.binding->ref()),
-                              receiver, in_scope(grant.ns)));
-    if (!is_written && rule_.is_about_subjects()) {
-      findings_.back().privileged_detail = "That binding names " + subject;
-    }
+    // A role's writer may have no right to read its bindings, or to know where they are.
+    report(grant,
+           fmt::format("{}, which a binding of this role would grant{}", rules,
+                       grant.ns == review_.target.ns ? in_scope(grant.ns) : " in a namespace"));
+    findings_.back().privileged_detail =
+        fmt::format("{} would grant it{}.", describe(grant.binding->ref()), receiver);
   }
 
   void report(const Grant& grant, std::string_view what) {

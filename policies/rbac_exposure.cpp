@@ -155,11 +155,13 @@ class RbacExposure final : public Policy {
       const std::string gift = fmt::format("this gives {} ({}) {}", crowd(*grant.subject),
                                            grant.subject->name, describe_plainly(grant.rules));
       if (written == nullptr) {
-        findings.push_back(
-            finding_about(grant, Severity::Deny,
-                          fmt::format("through {}, {}", describe(grant.binding->ref()), gift),
-                          {{"Put these permissions in a role of their own, and bind that to those "
-                            "who need it"}}));
+        // The role's writer may have no right to read the binding.
+        Finding& finding =
+            findings.emplace_back(finding_about(grant, Severity::Deny, "through a binding, " + gift,
+                                                {{"Put these permissions in a role of their own, "
+                                                  "and bind that to those who need it"}}));
+        finding.privileged_detail =
+            fmt::format("The binding is {}.", describe(grant.binding->ref()));
         continue;
       }
       grant.field =

@@ -101,7 +101,7 @@ def test_a_bundle_cannot_widen_a_role_by_also_narrowing_its_old_binding(tmp_path
                      objects=[SECRETS, binding("old", SECRETS, user=account("team-a", "bot"))],
                      policy="forbidden-grants")
     assert [each["message"] for each in found if each["action"] == "deny"] == [
-        "tenants-stay-home forbids list on secrets, which ClusterRoleBinding old would grant cluster-wide"]
+        "tenants-stay-home forbids list on secrets, which a binding of this role would grant cluster-wide"]
 
 
 @pytest.fixture(scope="module")

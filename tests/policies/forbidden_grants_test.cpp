@@ -65,8 +65,8 @@ TEST_CASE("forbidden-grants goes by effect") {
   CHECK(
       forbidden(binding("b", "admin", user("ann")), admin, "clusterWide: false").actions().empty());
   CHECK(forbidden(admin[1], {admin[0], in_team}).findings() ==
-        "deny rules[0]: no-exec forbids create on pods/exec, which RoleBinding team-a/b would "
-        "grant in namespace team-a\nUse the gateway.\n");
+        "deny rules[0]: no-exec forbids create on pods/exec, which a binding of this role would "
+        "grant in a namespace\nUse the gateway.\n");
 
   Scenario another_subject =
       forbidden(binding("team-a/b", "admin", user("ann") + user("bob")), admin);
@@ -117,10 +117,24 @@ TEST_CASE("a binding that predates the rule may stay, but not grow") {
 
   Scenario wider = under(tenants, role("r", secrets), {old});
   wider.old = role("r", pods);
-  CHECK(wider.findings() == denial("rules[0]: f forbids get on secrets, which ClusterRoleBinding b "
-                                   "would grant cluster-wide"));
+  CHECK(wider.findings() == denial("rules[0]: f forbids get on secrets, which a binding of this "
+                                   "role would grant cluster-wide"));
   wider.old = role("r", pods + secrets);
   CHECK(wider.actions().empty());
+}
+
+TEST_CASE("a role's writer is told of its bindings only if they may read those") {
+  Scenario scenario = under(
+      "namespaces: ['team-*'], grants: [{apiGroups: [''], resources: [secrets], verbs: [get]}]",
+      role("r", secrets),
+      {binding("team-a/hidden", "r", tenant), role("reads", secrets),
+       binding("reads", "reads", user("bob"))});
+  CHECK(scenario.findings() == denial("rules[0]: f forbids get on secrets, which a binding of this "
+                                      "role would grant in a namespace"));
+  CHECK_THAT(scenario.response(), Catch::Contains("RoleBinding team-a/hidden would grant it."));
+  scenario.user = "bob";
+  CHECK_THAT(scenario.response(), Catch::Contains("f forbids") && !Catch::Contains("team-a") &&
+                                      !Catch::Contains("hidden"));
 }
 
 TEST_CASE("an exception covers a group only if it covers all of it") {
@@ -165,9 +179,10 @@ TEST_CASE("roles go by name, and cluster-admin by content too") {
   CHECK(under(admins, ops, {all}).findings() ==
         denial("roleRef: f forbids binding ClusterRole ops, which amounts to cluster-admin, to ann "
                "cluster-wide"));
-  CHECK(under(admins, all, {ops}).findings() ==
-        denial("rules[0]: f forbids every verb on every resource, which ClusterRoleBinding b would "
-               "grant cluster-wide"));
+  CHECK(
+      under(admins, all, {ops}).findings() ==
+      denial("rules[0]: f forbids every verb on every resource, which a binding of this role would "
+             "grant cluster-wide"));
   CHECK(under(admins, all).actions().empty());
   CHECK(
       under(admins, role("admin", pods), {binding("a/b", "admin", user("ann"))}).actions().empty());

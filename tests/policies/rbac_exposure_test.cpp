@@ -116,13 +116,23 @@ TEST_CASE("URLs that show the API server's insides are not for everyone") {
         "Bind the role to the users or service accounts that need it\n");
 }
 
+TEST_CASE("a role's writer is told of a binding to everyone only if they may read it") {
+  Scenario scenario{.policy = "rbac-exposure",
+                    .state = {binding("team-a/hidden", "r", everyone)},
+                    .object = role("r", rule("", "secrets", "get"))};
+  CHECK_THAT(scenario.response(), Catch::Contains("The binding is RoleBinding team-a/hidden."));
+  scenario.user = "bob";
+  CHECK_THAT(scenario.response(), Catch::Contains("through a binding, this gives everyone") &&
+                                      !Catch::Contains("team-a") && !Catch::Contains("hidden"));
+}
+
 TEST_CASE("anonymous users may not read across the cluster") {
   const std::string anonymous = user("system:anonymous");
   CHECK(findings(binding("b", "r", anonymous), {role("r", pods)}) ==
         "deny subjects[0]: this gives anonymous users (system:anonymous) get on pods cluster-wide\n"
         "Bind the role to the users or service accounts that need it\n");
   CHECK(findings(role("r", pods), {binding("b", "r", anonymous)}) ==
-        "deny rules[0]: through ClusterRoleBinding b, this gives anonymous users "
+        "deny rules[0]: through a binding, this gives anonymous users "
         "(system:anonymous) get on pods\n"
         "Put these permissions in a role of their own, and bind that to those who need it\n");
   CHECK(exposure(binding("b", "view", anonymous)) == "deny");
