@@ -9,6 +9,7 @@
 #include "built_in.hpp"
 #include "portcullis/danger.hpp"
 #include "portcullis/discovery.hpp"
+#include "rbac/powers.hpp"
 #include "rbac/rule_words.hpp"
 #include "rbac/shortfall.hpp"
 #include "rbac/stock_grants.hpp"
@@ -173,6 +174,11 @@ class RbacExposure final : public Policy {
   }
 
   void check_cluster_admin(const Binding& binding, const Facts& facts, Findings& findings) const {
+    // Whoever can create every resource can create this one, and few roles allow that.
+    if ((powers_of(binding.role, facts.change.after()).on_every_name &
+         set_of(Power::CreateClusterRoleBindings)) == 0) {
+      return;
+    }
     auto admins = cluster_admin_grants(
         facts.change, {.selects = [&](const Binding&, const Subject& subject) {
           return !is_crowd(subject) && !stock_.is_administrator(subject, facts.platform);
@@ -185,7 +191,7 @@ class RbacExposure final : public Policy {
         admins.front(), Severity::Warn,
         fmt::format("this makes {}{} cluster-admin{}{}", printable(admins.front().subject->name),
                     admins.size() == 1 ? "" : " and " + count_of(admins.size() - 1, "other"),
-                    in_scope(binding.meta.ns),
+                    binding.meta.ns.empty() ? "" : in_scope(binding.meta.ns),
                     binding.role == cluster_role("cluster-admin")
                         ? ""
                         : fmt::format(", since {} can read and write every resource",

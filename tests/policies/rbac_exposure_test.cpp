@@ -170,7 +170,7 @@ TEST_CASE("a role that amounts to cluster-admin is cluster-admin") {
       GENERATE(rule("*", "*", "*"),
                rule("*", "*", "get list") + rule("* apps", "*", "create update delete"));
   CHECK(findings(ann, {role("ops", rules)}) ==
-        "warn roleRef: this makes ann cluster-admin cluster-wide, since ClusterRole ops can read "
+        "warn roleRef: this makes ann cluster-admin, since ClusterRole ops can read "
         "and write every resource\n"
         "Bind a role with only the permissions that are needed\n");
   CHECK(exposure(ann, {role("ops", "", gathers), role("part", rules, "", "pick: me")}) == "warn");
