@@ -104,6 +104,12 @@ def test_the_administrators_of_the_corpus(tmp_path):
     assert accounts.items() >= {"velero/velero-server": 0, "crossplane-system/rbac-manager": 1,
                                 "cert-manager/cert-manager": 1, "rook-ceph/rook-ceph-mgr": 2}.items()
     assert "metallb-system/speaker" not in accounts
+    unaided = {f"{each['namespace']}/{each['name']}" for each in answer["subjects"]
+               if each["namespace"] not in ("", "kube-system") and len(each["path"]) == 1}
+    assert unaided == {"argocd/argocd-application-controller", "crossplane-system/rbac-manager",
+                       "flux-system/helm-controller", "flux-system/kustomize-controller",
+                       "karmada-system/karmada-agent-sa", "olm/olm-operator-serviceaccount",
+                       "system/controller-manager", "tekton-operator/tekton-operator", "velero/velero-server"}
     assert answer["cuts"][0] == {"binding": {"kind": "ClusterRoleBinding", "namespace": "", "name": "crd-controller"},
                                  "subjects": 5}
 

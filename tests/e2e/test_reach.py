@@ -247,10 +247,22 @@ def test_of_two_parallel_writes_one_is_refused(guarded):
             assert statuses == [201, 403]
 
 
+ORDERS = {
+    "as written": list,
+    "reversed": lambda objects: objects[::-1],
+    "bindings first": lambda objects: sorted(objects, key=lambda each: "roleRef" not in each),
+    "bindings last": lambda objects: sorted(objects, key=lambda each: "roleRef" in each),
+    "namespaced first": lambda objects: sorted(objects, key=lambda each: each["kind"].startswith("Cluster")),
+    "namespaced last": lambda objects: sorted(objects, key=lambda each: not each["kind"].startswith("Cluster")),
+}
+
+
 @pytest.mark.release_only
-def test_real_rbac_installs_in_any_order_with_few_warnings(fresh_cluster, examples, tmp_path):
+@pytest.mark.parametrize("order", os.environ.get("INSTALL_ORDERS", "1,namespaced first").split(","))
+def test_real_rbac_installs_in_any_order_with_few_warnings(fresh_cluster, examples, tmp_path, order):
+    """An order is one of ORDERS, or the seed of a shuffle."""
     objects = rbac_in("corpus", "openshift", "hypershift/chain")
-    random.Random(int(os.environ.get("ORDER_SEED", "1"))).shuffle(objects)
+    objects = ORDERS[order](objects) if order in ORDERS else random.Random(int(order)).sample(objects, len(objects))
     policies = json.loads(examples.page("/policies")[1])["policies"]
     others = {each["name"]: {"mode": "off"} for each in policies if each["name"] != "rbac-reach"}
     with Webhook(tmp_path, "--kubeconfig", fresh_cluster.kubeconfig, config={"policies": others}) as webhook:
