@@ -79,12 +79,34 @@ void add_witnesses(const Route& route, const Rbac& rbac, Finding& finding) {
   }
 }
 
-/// Other people's bindings decide what a search costs, so one that can end only in a warning must
-/// not fail the write by running out. It gets a share of the review's budget: first a small one,
-/// which keeps an ordinary review quick.
+// Shares of the review's work budget. Together they leave some of it over, so that a search that
+// runs out is reported by this policy, which knows why.
+constexpr std::uint64_t first_share = 250'000;
+constexpr std::uint64_t share_to_warn = 25'000'000;
+constexpr std::uint64_t share_to_deny = 70'000'000;
+
+Finding about_unfinished_search(Severity severity) {
+  if (severity == Severity::Warn) {
+    return {.severity = severity,
+            .message = "too many bindings are involved to follow every route from this write",
+            .fixes = {{"Run portcullis diff or who-can to see where it leads"}}};
+  }
+  return {
+      .severity = severity,
+      .message =
+          "too many bindings are involved to tell whether this lets someone become "
+          "cluster-admin",
+      .fixes = {{"Give nothing that can act as a service account, or give it to fewer subjects"},
+                {"An administrator can see where it leads with portcullis diff, and then remove "
+                 "bindings that are not needed or exempt this write"}}};
+}
+
+/// Runs a search whose finding has `severity`, which is also what running out of steps comes to.
+/// It first gets a small share, which keeps an ordinary review off the threads for costly ones.
 template <typename Search>
-std::optional<Finding> as_advice(const Search& search) {
-  for (const std::uint64_t share : {250'000U, 25'000'000U}) {
+std::optional<Finding> within_budget(Severity severity, const Search& search) {
+  for (const std::uint64_t share :
+       {first_share, severity == Severity::Deny ? share_to_deny : share_to_warn}) {
     WorkBudget::spend(share);
     try {
       const WorkBudget budget(share);
@@ -93,9 +115,7 @@ std::optional<Finding> as_advice(const Search& search) {
       continue;
     }
   }
-  return Finding{.severity = Severity::Warn,
-                 .message = "too many bindings are involved to follow every route from this write",
-                 .fixes = {{"Run portcullis diff or who-can to see where it leads"}}};
+  return about_unfinished_search(severity);
 }
 
 class RbacReach final : public Policy {
@@ -119,9 +139,9 @@ class RbacReach final : public Policy {
       const auto spill = routes.spill(is_unlisted);
       return spill ? std::optional(about_spill(*spill, review, rbac)) : std::nullopt;
     };
-    auto finding = declared_ ? new_admins() : as_advice(new_admins);
+    auto finding = within_budget(declared_ ? Severity::Deny : Severity::Warn, new_admins);
     if (!finding) {
-      finding = as_advice(new_spill);
+      finding = within_budget(Severity::Warn, new_spill);
     }
     if (finding) {
       findings.push_back(*std::move(finding));

@@ -272,3 +272,22 @@ def test_real_rbac_installs_in_any_order_with_few_warnings(fresh_cluster, exampl
     found = [text for _, _, text in answers if "[rbac-reach]" in text]
     print(*found, sep="\n")
     assert 0 < len(found) <= 10
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("settings, expected", [
+    ({}, ("warn", "too many bindings are involved to follow every route from this write")),
+    ({"administrators": {"users": [TARGET]}},
+     ("deny", "too many bindings are involved to tell whether this lets someone become cluster-admin"))])
+def test_a_search_that_runs_out_says_so(tmp_path, settings, expected):
+    """Each account has to be tried with all the bindings of a namespace that does lead to cluster-admin."""
+    reader = role("reader", rule("", "secrets", "list"))
+    accounts = binding("target/accounts", reader, user="nobody")
+    accounts["subjects"] = [{"kind": "ServiceAccount", "namespace": "ci", "name": f"a{i}"} for i in range(5000)]
+    state = [binding("deployer", ADMIN, user=TARGET), reader, accounts,
+             *(binding(f"target/b{i}", role("view"), group="system:authenticated") for i in range(1000))]
+    (tmp_path / "state.json").write_text(json.dumps({"kind": "List", "items": state}))
+    (tmp_path / "config.json").write_text(json.dumps({"policies": {"rbac-reach": settings}}))
+    done = portcullis("check", "-", "--state", tmp_path / "state.json", "--config", tmp_path / "config.json",
+                      "--policy=rbac-reach", "--format=json", stdin=json.dumps(binding("ci/devs", EDIT, user="ann")))
+    assert [(each["action"], each["message"]) for each in json.loads(done.stdout)["findings"]] == [expected]
