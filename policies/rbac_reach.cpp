@@ -149,7 +149,7 @@ class RbacReach final : public Policy {
   }
 
  private:
-  [[nodiscard]] Finding about_admins(const std::vector<NewRoute>& opened, const NewRoutes& routes,
+  [[nodiscard]] Finding about_admins(const std::vector<NewRoute>& opened, NewRoutes& routes,
                                      const Review& review, const Rbac& rbac) const {
     const NewRoute& first = opened.front();
     const Part part(first.route, review);
@@ -195,9 +195,10 @@ class RbacReach final : public Policy {
                                    : "a namespace"),
         .fixes = {fix_for(spill.way_in, part, review)},
         .privileged_detail = fmt::format(
-            "{}{}. {} holds {}{}\n   because {} gives {}", describe(spill.way_in.route, "", rbac),
-            spill.way_in.route.size() + 1, describe(*account), describe_plainly(spill.rules),
-            in_scope(binding->meta.ns), describe(binding->ref()), describe(binding->role))};
+            "{}{}. {} holds {}{}{}\n   because {} gives {}", describe(spill.way_in.route, "", rbac),
+            spill.way_in.route.size() + 1, describe(*account), describe_plainly(spill.gain.rules),
+            spill.gain.is_example ? ", among other things," : "", in_scope(binding->meta.ns),
+            describe(binding->ref()), describe(binding->role))};
     add_witnesses(spill.way_in.route, rbac, finding);
     finding.witnesses.objects.emplace_back(binding->ref());
     finding.witnesses.objects.emplace_back(binding->role);

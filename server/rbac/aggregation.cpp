@@ -3,18 +3,19 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 namespace portcullis {
-namespace {
 
 bool selects(const Role& aggregator, const Role& role) {
   return std::ranges::any_of(aggregator.aggregates,
                              [&](Selector selector) { return matches(selector, role.labels); });
 }
 
-}  // namespace
-
 template <typename Neighbours>
-AggregationTree::AggregationTree(const Role& root, const Neighbours& each_neighbour)
-    : roles_{&root}, parents_{0} {
+AggregationTree::AggregationTree(const Role& root, const Neighbours& each_neighbour) {
+  constexpr std::size_t usual_size = 16;
+  roles_.reserve(usual_size);
+  parents_.reserve(usual_size);
+  roles_.push_back(&root);
+  parents_.push_back(0);
   boost::unordered_flat_set<const Role*> seen;
   for (std::size_t parent = 0; parent < roles_.size(); ++parent) {
     each_neighbour(*roles_[parent], [&](const Role* next) {

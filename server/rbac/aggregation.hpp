@@ -7,6 +7,9 @@
 
 namespace portcullis {
 
+/// Whether one of the aggregator's selectors matches the role's labels.
+bool selects(const Role& aggregator, const Role& role);
+
 /// The roles that aggregation connects to one role, in one direction and however deep.
 class AggregationTree {
  public:

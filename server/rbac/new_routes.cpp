@@ -35,22 +35,64 @@ const Edge* way_to(const Subject& account, const std::vector<Edge>& edges) {
   return found == edges.end() ? nullptr : &*found;
 }
 
-/// The roles whose rules `role` has or will have.
-std::vector<const Role*> contents_of(const ObjectRef& role, const Rbac& rbac) {
-  std::vector<const Role*> sources;
-  for (const Role* version : rbac.versions_of(role)) {
-    std::ranges::copy(AggregationTree::below(*version, rbac).roles(), std::back_inserter(sources));
+void add_permissions(Reach& reach, const Subject& subject, std::string_view ns, Permissions& held) {
+  std::vector<const Role*> roles;
+  for (const Binding* binding : reach.rbac().bindings_of(reach.user_of(subject), ns)) {
+    std::ranges::copy(reach.roles().of(binding->role).sources, std::back_inserter(roles));
   }
-  std::ranges::sort(sources, {}, &Role::ref);
-  return sources;
+  std::ranges::sort(roles);
+  roles.erase(std::ranges::unique(roles).begin(), roles.end());
+  for (const Role* role : roles) {
+    held.add(role->index());
+  }
 }
 
-void add_permissions(Reach& reach, const Subject& subject, std::string_view ns, Permissions& held) {
-  for (const Binding* binding : reach.rbac().bindings_of(reach.user_of(subject), ns)) {
-    for (const Role* source : contents_of(binding->role, reach.rbac())) {
-      held.add(source->index());
+/// One thing that `sources` give beyond `held`, a power if there is such; empty if there is
+/// nothing.
+RuleList example_beyond(const Permissions& held, std::span<const Role* const> sources,
+                        PowerSet powers) {
+  RuleList gained;
+  for (; powers != 0; powers &= powers - 1) {
+    const Power power = first_of(powers);
+    const auto source = std::ranges::find_if(
+        sources, [&](const Role* each) { return (powers_of(*each).any() & set_of(power)) != 0; });
+    held.subtract_from(*example_of(power, **source).begin(), gained);
+    if (!gained.empty()) {
+      return gained;
     }
   }
+  for (const Role* source : sources) {
+    for (const Rule& rule : source->rules) {
+      held.subtract_from(rule, gained);
+      if (!gained.empty()) {
+        return compact(gained);
+      }
+    }
+  }
+  return gained;
+}
+
+/// What the binding gives beyond `held`.
+Gain gain_from(const Binding& binding, const Permissions& held, RoleContents& roles) {
+  auto sources = roles.of(binding.role).sources;
+  std::ranges::sort(sources, {}, &Role::ref);
+  std::size_t size = 0;
+  for (const Role* source : sources) {
+    size += source->rules.size();
+  }
+  // Nobody would read a longer list, and working it out would cost more than the search.
+  if (constexpr std::size_t most_listed = 8; size > most_listed) {
+    return {
+        example_beyond(held, {sources.data(), sources.size()}, roles.certain_powers_from(binding)),
+        true};
+  }
+  RuleList gained;
+  for (const Role* source : sources) {
+    for (const Rule& rule : source->rules) {
+      held.subtract_from(rule, gained);
+    }
+  }
+  return {compact(gained), false};
 }
 
 /// Any role will do for someone who may rewrite it.
@@ -71,10 +113,13 @@ NewRoutes::NewRoutes(const Review& review, const Change& change)
       after_(is_),
       changes_steps_(changes_steps()) {}
 
-bool NewRoutes::changes_steps() const {
+bool NewRoutes::may_give_step(const Binding& binding) {
+  return after_.roles().certain_powers_from(binding) != 0 || may_be_rewritten(binding.role, is_);
+}
+
+bool NewRoutes::changes_steps() {
   if (const Binding* const binding = review_.object.binding) {
-    return (powers_of(binding->role, is_).any() & certain_powers) != 0 ||
-           may_be_rewritten(binding->role, is_);
+    return may_give_step(*binding);
   }
   const Role& role = *review_.object.role;
   const Role* const old = review_.old.role;
@@ -82,7 +127,8 @@ bool NewRoutes::changes_steps() const {
     return true;
   }
   if (old == nullptr || !same_aggregation(*old, role)) {
-    return ((role.aggregates.empty() ? powers_of(role) : powers_of(role.ref(), is_)).any() &
+    return ((role.aggregates.empty() ? powers_of(role) : after_.roles().of(role.ref()).powers)
+                .any() &
             certain_powers) != 0;
   }
   const Powers powers = powers_of(role);
@@ -140,31 +186,34 @@ void NewRoutes::add_starts(std::vector<Holder> holders, std::optional<std::strin
   }
 }
 
-/// Adds those who may be able to bind themselves to `role`.
+/// Adds those who may be able to bind themselves to `role`, or to another that lets them, and so
+/// on.
 void NewRoutes::add_binders(const Role& role, std::vector<Start>& starts) const {
-  if (const std::string_view ns = role.meta.ns; !ns.empty()) {
-    for (const std::string_view scope : {ns, std::string_view()}) {
-      for (const Role* binder : is_.roles_aimed_at({Kind::Role, scope, ""})) {
-        add_starts(holders_of(*binder, is_), ns, starts);
-      }
-    }
-    return;
-  }
   std::vector<const Role*> bindable{&role};
   std::set<const Role*> seen{&role};
+  std::set<const Role*> binders_of_cluster_roles;
+  std::set<std::string_view> namespaces;
+  const auto add = [&](const Role* binder, std::optional<std::string_view> ns) {
+    add_starts(holders_of(*binder, is_), ns, starts);
+    if (seen.insert(binder).second) {
+      bindable.push_back(binder);
+    }
+  };
   while (!bindable.empty()) {
     const Role& next = *bindable.back();
     bindable.pop_back();
-    for (const Role* bound : roles_reached_by(next, is_)) {
-      for (const Role* binder : is_.roles_aimed_at(bound->ref())) {
-        if (!seen.insert(binder).second) {
-          continue;
+    if (const std::string_view ns = next.meta.ns; ns.empty()) {
+      for (const Role* bound : roles_reached_by(next, is_)) {
+        for (const Role* binder : is_.roles_aimed_at(bound->ref())) {
+          if (binders_of_cluster_roles.insert(binder).second) {
+            add(binder, std::nullopt);
+          }
         }
-        add_starts(holders_of(*binder, is_), std::nullopt, starts);
-        if (binder->meta.ns.empty()) {
-          bindable.push_back(binder);
-        } else {
-          add_binders(*binder, starts);
+      }
+    } else if (namespaces.insert(ns).second) {
+      for (const std::string_view scope : {ns, std::string_view()}) {
+        for (const Role* binder : is_.roles_aimed_at({Kind::Role, scope, ""})) {
+          add(binder, ns);
         }
       }
     }
@@ -208,12 +257,11 @@ void NewRoutes::add_predecessors(const Subject& subject, std::vector<Start>& sta
   const std::string_view home = home_of(subject);
   if (!home.empty()) {
     auto holders = holders_of(is_.bindings_in(home));
-    std::erase_if(holders, [this](const Holder& each) {
-      return (powers_of(each.binding->role, is_).any() & certain_powers) == 0;
-    });
+    std::erase_if(holders, [this](const Holder& each) { return !may_give_step(*each.binding); });
     add_starts(std::move(holders), home, starts);
     for (const Role* binder : is_.roles_aimed_at({Kind::Role, "", ""})) {
       add_starts(holders_of(*binder, is_), home, starts);
+      add_binders(*binder, starts);
     }
   }
   auto roles = is_.roles_aimed_at({Kind::Other, "", short_name(subject)});
@@ -282,30 +330,37 @@ std::optional<Spill> NewRoutes::spill_from(const Start& outsider,
     return std::nullopt;
   }
   const auto old_edges = before_.edges_from(outsider.subject, outsider.ns);
+  // Accounts come in order of scope, and those that have one role there have the same to offer.
+  std::optional<std::string_view> scope;
+  Permissions held;
+  std::set<ObjectRef> roles_held;
   for (const Holder& account : accounts) {
+    const Binding& binding = *account.binding;
     const Edge* const edge = way_to(*account.subject, edges);
     if (edge == nullptr) {
       continue;
     }
-    const std::string_view scope = account.binding->meta.ns;
-    Permissions held;
-    add_permissions(after_, outsider.subject, scope, held);
-    if (way_to(*account.subject, old_edges) != nullptr) {
-      add_permissions(before_, *account.subject, scope, held);
+    if (std::exchange(scope, binding.meta.ns) != binding.meta.ns) {
+      held = {};
+      add_permissions(after_, outsider.subject, binding.meta.ns, held);
+      roles_held.clear();
     }
-    RuleList gained;
-    for (const Role* source : contents_of(account.binding->role, is_)) {
-      for (const Rule& rule : source->rules) {
-        held.subtract_from(rule, gained);
-      }
+    if (roles_held.contains(binding.role)) {
+      continue;
     }
-    if (!gained.empty()) {
+    Gain gain = gain_from(binding, held, after_.roles());
+    if (gain.rules.empty()) {
+      roles_held.insert(binding.role);
+    } else if (way_to(*account.subject, old_edges) != nullptr) {
+      Permissions within_reach = held;
+      add_permissions(before_, *account.subject, binding.meta.ns, within_reach);
+      gain = gain_from(binding, within_reach, after_.roles());
+    }
+    if (!gain.rules.empty()) {
       Route route = edge->steps;
       extend(route, {Target::of(*account.subject)});
-      // A long list is only ever summed up, and merging it would cost more than the search.
-      constexpr std::size_t most_listed = 8;
       return Spill{NewRoute{outsider.subject, outsider.ns, std::move(route)}, account,
-                   gained.size() <= most_listed ? compact(gained) : std::move(gained)};
+                   std::move(gain)};
     }
   }
   return std::nullopt;
@@ -326,7 +381,15 @@ std::optional<Spill> NewRoutes::spill(const Filter& counts) {
     return found;
   };
   // Either the write lets an outsider in, or it gives an account more.
-  if (auto found = first_of(gainers(), [this](auto ns) { return accounts_leaving(ns, is_); })) {
+  std::string_view home;
+  std::vector<Holder> leaving;
+  const auto leaving_from = [&](std::string_view ns) {
+    if (std::exchange(home, ns) != ns) {
+      leaving = accounts_leaving(ns, is_);
+    }
+    return std::span(leaving);
+  };
+  if (auto found = first_of(gainers(), leaving_from)) {
     return found;
   }
   auto accounts = receivers();
@@ -340,8 +403,7 @@ std::optional<Spill> NewRoutes::spill(const Filter& counts) {
   for (const Holder& account : accounts) {
     auto outsiders = holders_of(is_.bindings_in(home_of(*account.subject)));
     std::erase_if(outsiders, [&](const Holder& each) {
-      return home_of(*each.subject) == each.binding->meta.ns ||
-             (powers_of(each.binding->role, is_).any() & certain_powers) == 0;
+      return home_of(*each.subject) == each.binding->meta.ns || !may_give_step(*each.binding);
     });
     std::vector<Start> starts;
     add_starts(std::move(outsiders), std::nullopt, starts);
@@ -352,7 +414,7 @@ std::optional<Spill> NewRoutes::spill(const Filter& counts) {
   return std::nullopt;
 }
 
-std::optional<Holder> NewRoutes::cut(const NewRoute& opened) const {
+std::optional<Holder> NewRoutes::cut(const NewRoute& opened) {
   // From the far end, where one change closes the route for everyone who shares it.
   for (auto step = opened.route.rbegin(); step != opened.route.rend(); ++step) {
     for (const Witness& witness : step->witnesses) {
@@ -367,7 +429,7 @@ std::optional<Holder> NewRoutes::cut(const NewRoute& opened) const {
       std::ranges::remove_copy(binding->subjects, std::back_inserter(others), *subject);
       const Binding without{binding->meta, binding->role, others};
       const RbacWith then(is_, binding->ref(), {.binding = &without});
-      if (!Reach(then).route_to_admin(opened.subject)) {
+      if (!Reach(then, after_.roles()).route_to_admin(opened.subject)) {
         return Holder{binding, subject};
       }
     }

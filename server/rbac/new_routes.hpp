@@ -17,12 +17,18 @@ struct NewRoute {
   Route route;
 };
 
+struct Gain {
+  RuleList rules;
+  /// They come from a large role, and are only an example of what it gives.
+  bool is_example = false;
+};
+
 /// What an outsider gains beyond a namespace by becoming one of its accounts.
 struct Spill {
   NewRoute way_in;
   /// The account, and the binding that it has outside its namespace.
   Holder account;
-  RuleList rules;
+  Gain gain;
 };
 
 /// The routes that one write opens. The search starts at those who gain from the written object. It
@@ -45,7 +51,7 @@ class NewRoutes {
 
   /// A binding on the route, other than the written one, that the route's subject cannot do
   /// without.
-  [[nodiscard]] std::optional<Holder> cut(const NewRoute& opened) const;
+  std::optional<Holder> cut(const NewRoute& opened);
 
  private:
   struct Start {
@@ -53,7 +59,8 @@ class NewRoutes {
     std::string_view ns;
   };
 
-  [[nodiscard]] bool changes_steps() const;
+  bool changes_steps();
+  bool may_give_step(const Binding& binding);
   [[nodiscard]] bool existed(const Holder& holder) const;
   [[nodiscard]] bool is_judged_elsewhere(const Holder& holder) const;
   [[nodiscard]] bool passes_written_object(const Route& route) const;

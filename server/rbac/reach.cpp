@@ -96,7 +96,10 @@ std::vector<std::string_view> Reach::all_namespaces() {
 }
 
 std::vector<Edge> Reach::edges_from(const Subject& subject, std::string_view ns, Names groups) {
-  auto edges = steps_of(subject, user_of(subject, groups), ns, options_.possible, rbac_);
+  const StepsWanted certain =
+      options_.exhaustive ? StepsWanted::Certain : StepsWanted::TowardsAdmin;
+  auto edges = steps_of(subject, user_of(subject, groups), ns,
+                        options_.possible ? StepsWanted::Possible : certain, rbac_, roles_);
   for (Edge& edge : edges) {
     if (Target& to = edge.to; to.type == Type::AnyAccount && !to.ns.empty() && !to.name.empty()) {
       to = Target::of(
@@ -108,8 +111,22 @@ std::vector<Edge> Reach::edges_from(const Subject& subject, std::string_view ns,
   return edges;
 }
 
+PowerSet Reach::cluster_wide_powers(const Subject& subject, Names groups) {
+  PowerSet powers = 0;
+  for (const Binding* binding : rbac_.bindings_of(user_of(subject, groups), "")) {
+    powers |= roles_.of(binding->role).powers.any();
+  }
+  return powers;
+}
+
+bool Reach::can_skip(std::string_view ns, PowerSet cluster_wide) {
+  return skips_dead_ends() && steps_stay_in_namespace(cluster_wide) && dead_ends_.has(ns);
+}
+
 /// The namespaces in which the subject may be able to do more than any one of its groups can.
-std::vector<std::string_view> Reach::scopes_of(const Subject& subject, Names groups) {
+/// With `binds_roles`, it may be able to bind a Role in any of them.
+std::vector<std::string_view> Reach::scopes_of(const Subject& subject, Names groups,
+                                               bool binds_roles) {
   std::vector<std::string_view> scopes;
   PowerSet cluster_wide = 0;
   const auto add = [&](const Subject& named, bool is_own) {
@@ -117,7 +134,7 @@ std::vector<std::string_view> Reach::scopes_of(const Subject& subject, Names gro
       if (!binding->meta.ns.empty()) {
         scopes.push_back(binding->meta.ns);
       } else if (is_own) {
-        cluster_wide |= powers_of(binding->role, rbac_).any();
+        cluster_wide |= roles_.of(binding->role).powers.any();
       }
     }
   };
@@ -125,7 +142,7 @@ std::vector<std::string_view> Reach::scopes_of(const Subject& subject, Names gro
   for (const std::string_view group : groups) {
     add({true, group}, true);
   }
-  if ((cluster_wide & set_of(BindRoles)) != 0) {
+  if (cluster_wide != 0 && binds_roles) {
     return all_namespaces();
   }
   if (cluster_wide != 0) {
@@ -141,11 +158,22 @@ std::vector<Edge> Reach::edges_from_subject(const Subject& subject, Names groups
   if (subject == masters_group) {
     return {Edge{cluster_admin, Route{RouteStep{&step_built_in(subject), subject, cluster_admin}}}};
   }
-  auto edges = edges_from(subject, "", groups);
+  const PowerSet cluster_wide = cluster_wide_powers(subject, groups);
+  auto edges = cluster_wide == 0 ? std::vector<Edge>() : edges_from(subject, "", groups);
+  if (skips_dead_ends() && !edges.empty() && length(edges.front().steps) == 0) {
+    return edges;
+  }
   // Such a subject can become anyone that its RoleBindings would let it become.
   if (std::ranges::none_of(edges, leads_everywhere)) {
-    for (const std::string_view ns : scopes_of(subject, groups)) {
-      std::ranges::move(edges_from(subject, ns, groups), std::back_inserter(edges));
+    PowerSet everywhere = cluster_wide;
+    for (const Edge& edge : edges) {
+      everywhere |= edge.to.type == Type::Role ? roles_.of(edge.to.role->ref()).powers.any() : 0;
+    }
+    for (const std::string_view ns :
+         scopes_of(subject, groups, (everywhere & set_of(BindRoles)) != 0)) {
+      if (!can_skip(ns, cluster_wide)) {
+        std::ranges::move(edges_from(subject, ns, groups), std::back_inserter(edges));
+      }
     }
   }
   if (subject == aggregation_controller || subject == controller_manager) {
@@ -153,9 +181,34 @@ std::vector<Edge> Reach::edges_from_subject(const Subject& subject, Names groups
     edges.push_back({to, Route{RouteStep{&step_built_in(subject), subject, to}}});
   }
   for (const std::string_view group : user_of(subject, groups).groups) {
-    edges.push_back({Target::of({true, group})});
+    const bool is_common =
+        group == authenticated_group.name || group == service_accounts_group.name;
+    if (!is_common || !skips_dead_ends() || !dead_ends_.has_common_groups()) {
+      edges.push_back({Target::of({true, group})});
+    }
   }
   return edges;
+}
+
+/// Those that a binding names, and their group, with repeats.
+std::vector<Subject> Reach::accounts_of(std::string_view ns) {
+  auto bindings = rbac_.bindings_leaving(ns);
+  if (options_.exhaustive || !steps_stay_in_namespace(cluster_wide_powers(
+                                 {true, keep(std::string(namespace_group_prefix).append(ns))}))) {
+    // Otherwise an account that is bound only at home leads to nothing but the others there.
+    std::ranges::copy(rbac_.bindings_in(ns), std::back_inserter(bindings));
+  } else if (skips_dead_ends()) {
+    std::erase_if(bindings, [this](const Binding* binding) {
+      return !binding->meta.ns.empty() && dead_ends_.has(binding->meta.ns);
+    });
+  }
+  std::vector<Subject> accounts;
+  for (const Holder& holder : holders_of(bindings)) {
+    if (home_of(*holder.subject) == ns) {
+      accounts.push_back(*holder.subject);
+    }
+  }
+  return accounts;
 }
 
 std::vector<Edge> Reach::edges_from_accounts(const Target& accounts) {
@@ -174,24 +227,16 @@ std::vector<Edge> Reach::edges_from_accounts(const Target& accounts) {
       add_account(ns, accounts.name);
     }
   } else if (!accounts.ns.empty()) {
-    // An account that is bound only at home leads to nothing but the other accounts there.
-    std::vector<Holder> holders;
-    append_holders(rbac_.bindings_leaving(accounts.ns), holders);
-    if (options_.exhaustive) {
-      append_holders(rbac_.bindings_in(accounts.ns), holders);
-    }
-    for (const Holder& holder : holders) {
-      if (home_of(*holder.subject) == accounts.ns) {
-        found.push_back(*holder.subject);
-      }
-    }
+    found = accounts_of(accounts.ns);
   } else if (options_.exhaustive) {
     std::ranges::copy_if(subjects(), std::back_inserter(found),
                          [](const Subject& each) { return !home_of(each).empty(); });
   }
   if (accounts.name.empty()) {
     // Every namespace has an account called default.
-    found.push_back(service_accounts_group);
+    if (!skips_dead_ends() || !dead_ends_.has_common_groups()) {
+      found.push_back(service_accounts_group);
+    }
     if (accounts.ns.empty() || accounts.ns == "kube-system") {
       found.push_back(aggregation_controller);
     }
@@ -295,14 +340,14 @@ std::optional<Route> Reach::search_for_admin(const Target& start, std::vector<Ed
   std::optional<Route> found;
   if (!first.empty()) {
     Targets visited =
-        search(start, std::move(first), dead_ends_, [&](const Target& target, const auto& route) {
+        search(start, std::move(first), fruitless_, [&](const Target& target, const auto& route) {
           if (target == cluster_admin) {
             found = route();
           }
           return !found;
         });
     if (!found) {
-      dead_ends_.merge(visited);
+      fruitless_.merge(visited);
     }
   }
   return found;
@@ -313,6 +358,10 @@ std::optional<Route> Reach::route_to_admin(const Subject& subject) {
 }
 
 std::optional<Route> Reach::route_to_admin(const Subject& subject, std::string_view ns) {
+  const PowerSet cluster_wide = cluster_wide_powers(subject);
+  if (ns.empty() ? cluster_wide == 0 : can_skip(ns, cluster_wide)) {
+    return std::nullopt;
+  }
   return search_for_admin(Target::of(subject), edges_from(subject, ns));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "portcullis/string_map.hpp"
+#include "rbac/dead_ends.hpp"
 #include "rbac/steps.hpp"
 
 namespace portcullis {
@@ -29,16 +30,22 @@ class Reach {
  public:
   struct Options {
     bool possible = false;
-    /// Lead to every account and user. Otherwise only to those through whom a shortest way out of
-    /// a namespace passes, and a step that works everywhere leads to one of Kubernetes' own
+    /// Lead to every account and user. Otherwise only to those through whom a shortest way to
+    /// cluster-admin may pass, and a step that works everywhere leads to one of Kubernetes' own
     /// administrators; the cost then does not depend on the size of the cluster.
     bool exhaustive = false;
   };
 
   explicit Reach(const Rbac& rbac) : rbac_(rbac) {}
   Reach(const Rbac& rbac, const Options& options) : rbac_(rbac), options_(options) {}
+  /// For RBAC that differs from the one that `roles` reads in its bindings alone.
+  Reach(const Rbac& rbac, RoleContents& roles) : rbac_(rbac), roles_(roles) {}
+  Reach(const Reach&) = delete;
+  Reach& operator=(const Reach&) = delete;
+  ~Reach() = default;
 
   [[nodiscard]] const Rbac& rbac() const { return rbac_; }
+  [[nodiscard]] RoleContents& roles() { return roles_; }
 
   /// `groups` are those that a subject is in besides the ones that Kubernetes assigns.
   std::vector<Edge> edges_from(const Target& target, Names groups = {});
@@ -69,17 +76,25 @@ class Reach {
   std::optional<Route> search_for_admin(const Target& start, std::vector<Edge> first);
   std::vector<Edge> edges_from_subject(const Subject& subject, Names groups);
   std::vector<Edge> edges_from_accounts(const Target& accounts);
-  std::vector<std::string_view> scopes_of(const Subject& subject, Names groups);
+  std::vector<Subject> accounts_of(std::string_view ns);
+  PowerSet cluster_wide_powers(const Subject& subject, Names groups = {});
+  [[nodiscard]] bool skips_dead_ends() const { return !options_.exhaustive && !options_.possible; }
+  /// Whether RoleBindings in `ns` cannot help someone with these cluster-wide powers.
+  bool can_skip(std::string_view ns, PowerSet cluster_wide);
+  std::vector<std::string_view> scopes_of(const Subject& subject, Names groups, bool binds_roles);
   std::vector<std::string_view> all_namespaces();
   std::string_view keep(std::string text);
 
   const Rbac& rbac_;
   Options options_;
+  RoleContents own_roles_{rbac_};
+  RoleContents& roles_ = own_roles_;
+  DeadEnds dead_ends_{rbac_, roles_};
   std::vector<std::string_view> groups_;
   std::optional<std::vector<Subject>> subjects_;
   std::unordered_set<std::string> names_;
   /// Known not to lead to cluster-admin, so that many subjects share the cost of one search.
-  Targets dead_ends_;
+  Targets fruitless_;
 };
 
 /// Appends an edge's steps to a route, and names the account or user that the route picked.

@@ -19,16 +19,13 @@ std::string scope_of(std::string_view ns) {
 }
 
 /// One verb on one resource is enough to show where a power comes from.
-std::string example_of(Power power, const Role& role) {
+std::string describe_example(Power power, const Role& role) {
   if (power == Power::Everything) {
     return "every verb on every resource";
   }
-  const RuleList rules = rules_with(power, role);
-  Rule example = *std::ranges::min_element(
-      rules, {}, [](const Rule& rule) { return !rule.resource_names.empty(); });
+  const RuleList rules = example_of(power, role);
+  Rule example = *rules.begin();
   example.api_groups = {};
-  example.resources = example.resources.first(1);
-  example.verbs = example.verbs.first(1);
   return describe(Rules(&example, 1));
 }
 
@@ -72,6 +69,9 @@ std::string describe(const Target& target) {
 std::vector<const Role*> roles_of(const Witness& witness, const Rbac& rbac) {
   if (witness.binding != nullptr && witness.binding->role != witness.source->ref()) {
     for (const Role* bound : rbac.versions_of(witness.binding->role)) {
+      if (selects(*bound, *witness.source)) {
+        return {bound, witness.source};
+      }
       const auto tree = AggregationTree::below(*bound, rbac);
       if (const auto found = std::ranges::find(tree.roles(), witness.source);
           found != tree.roles().end()) {
@@ -106,7 +106,7 @@ std::string describe(const Witness& witness, const Subject& actor, const Rbac& r
   const auto roles = roles_of(witness, rbac);
   text += describe(roles.front()->ref());
   if (witness.power) {
-    text += ": " + example_of(*witness.power, *witness.source);
+    text += ": " + describe_example(*witness.power, *witness.source);
   }
   // Kubernetes' own parts of view, edit and admin are what people mean by those roles.
   if (roles.size() > 1 && !witness.source->meta.name.starts_with("system:aggregate-to-")) {

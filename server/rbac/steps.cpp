@@ -1,13 +1,11 @@
 #include "rbac/steps.hpp"
 
-#include <bit>
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <deque>
+#include <list>
 #include <map>
 
 #include "portcullis/text.hpp"
-#include "rbac/aggregation.hpp"
 
 namespace portcullis {
 namespace {
@@ -111,6 +109,13 @@ constexpr auto step_kinds = std::to_array<StepKind>({
      "kube-system"},
 });
 
+/// Whether `powers` include one for each need, on whatever names.
+bool may_meet(const StepKind& kind, PowerSet powers) {
+  return std::ranges::all_of(kind.needs, [&](const Need& need) {
+    return need.powers == 0 || (need.powers & powers) != 0;
+  });
+}
+
 /// The rules of one role, as someone holds them.
 struct Held {
   /// Null if it comes from `made_by`.
@@ -132,14 +137,15 @@ struct Bound {
 /// no other to add.
 class Standpoint {
  public:
-  Standpoint(const Subject& actor, std::string_view ns, const Rbac& rbac)
-      : actor_(actor), ns_(ns), rbac_(rbac) {}
+  Standpoint(const Subject& actor, std::string_view ns, const Rbac& rbac, RoleContents& roles)
+      : actor_(actor), ns_(ns), rbac_(rbac), roles_(roles) {}
 
-  std::vector<Edge> steps(const User& user, bool with_possible) {
+  std::vector<Edge> steps(const User& user, StepsWanted wanted) {
+    const bool with_possible = wanted == StepsWanted::Possible;
     for (const Binding* binding : rbac_.bindings_of(user, ns_)) {
       hold({binding, nullptr, binding->role, binding->meta.ns});
     }
-    if ((all_.any() & (with_possible ? ~PowerSet{0} : certain_powers)) == 0) {
+    if (with_possible ? all_.any() == 0 : !may_take_step(all_.any())) {
       return {};
     }
     // The namespace's grants first, and a role before the aggregate that has a copy of its rules.
@@ -148,7 +154,12 @@ class Standpoint {
                         !each.source->aggregates.empty(), each.source->meta.name);
     });
     std::ranges::sort(bound_, {}, [](const Bound& each) { return each.binding->ref(); });
-    take_steps(with_possible);
+    if (wanted == StepsWanted::TowardsAdmin && ns_.empty() &&
+        (all_.on_every_name & set_of(Everything)) != 0) {
+      take(step_kinds.front());
+    } else {
+      take_steps(with_possible);
+    }
 
     std::vector<Edge> found;
     for (Edge& edge : edges_) {
@@ -164,20 +175,14 @@ class Standpoint {
 
   void hold(const Bound& bound) {
     bound_.push_back(bound);
-    const auto add = [&](const Role* source) {
+    const auto& sources = roles_.of(bound.role).sources;
+    WorkBudget::spend(sources.size());
+    for (const Role* source : sources) {
       const Powers powers =
           bound.ns.empty() ? powers_of(*source) : powers_of(*source).in_a_namespace();
       if (powers.any() != 0) {
         held_.push_back({bound.binding, bound.made_by, source, powers});
         all_ |= powers;
-      }
-    };
-    for (const Role* version : rbac_.versions_of(bound.role)) {
-      if (version->aggregates.empty()) {
-        add(version);
-      } else {
-        const auto tree = AggregationTree::below(*version, rbac_);
-        std::ranges::for_each(tree.roles(), add);
       }
     }
   }
@@ -185,14 +190,15 @@ class Standpoint {
   void take_steps(bool with_possible) {
     for (std::size_t known = 0; known != bound_.size();) {
       known = bound_.size();
-      const std::size_t first_new = edges_.size();
+      const std::ptrdiff_t old_edges = std::ssize(edges_);
       for (const StepKind& kind : step_kinds) {
         if (kind.condition.empty()) {
           take(kind);
         }
       }
-      for (std::size_t i = first_new; i < edges_.size(); ++i) {
-        if (const Edge& edge = edges_[i]; edge.to.type == Type::Role) {
+      for (const Edge& edge : std::ranges::subrange(
+               std::prev(edges_.end(), std::ssize(edges_) - old_edges), edges_.end())) {
+        if (edge.to.type == Type::Role) {
           hold({nullptr, &edge, edge.to.role->ref(), edge.to.ns});
         }
       }
@@ -205,10 +211,7 @@ class Standpoint {
   }
 
   void take(const StepKind& kind) {
-    const auto may_be_met = [this](const Need& need) {
-      return need.powers == 0 || (need.powers & all_.any()) != 0;
-    };
-    if (!std::ranges::all_of(kind.needs, may_be_met) ||
+    if (!may_meet(kind, all_.any()) ||
         (!kind.only_in.empty() && !ns_.empty() && ns_ != kind.only_in)) {
       return;
     }
@@ -224,8 +227,6 @@ class Standpoint {
       }
     }
   }
-
-  static Power first_of(PowerSet powers) { return static_cast<Power>(std::countr_zero(powers)); }
 
   /// Takes the step towards the target called `name`, or towards any if that is empty.
   void try_on(const StepKind& kind, std::string_view name) {
@@ -347,13 +348,22 @@ class Standpoint {
     }
   }
 
+  /// Null if there is no such role.
+  const Role* find(const ObjectRef& role) {
+    const auto& sources = roles_.of(role).sources;
+    return sources.empty() ? nullptr : sources.front();
+  }
+
   void bind(const StepKind& kind, const ObjectRef& role, std::string_view ns, const Met& met) {
     if (role.name.empty() && role.kind == Kind::ClusterRole) {
       add(kind, {Type::Everything, ns}, met);
       return;
     }
-    auto roles = role.name.empty() ? rbac_.roles_in(role.ns) : rbac_.versions_of(role);
+    // One version stands for all that are pending, since a binding to it holds every one.
+    auto roles = role.name.empty() ? rbac_.roles_in(role.ns) : std::vector{find(role)};
+    std::erase(roles, nullptr);
     std::ranges::sort(roles, {}, &Role::ref);
+    roles.erase(std::ranges::unique(roles, {}, &Role::ref).begin(), roles.end());
     for (const Role* each : roles) {
       const Bound made{nullptr, nullptr, each->ref(), ns};
       add(kind, {Type::Role, ns, "", each}, met, &made);
@@ -364,7 +374,7 @@ class Standpoint {
     WorkBudget::spend(bound_.size());
     for (const Bound& bound : bound_) {
       if (bound.role.kind == role_kind && (name.empty() || bound.role.name == name) &&
-          rbac_.role(bound.role) != nullptr) {
+          find(bound.role) != nullptr) {
         add(kind, {Type::Everything, bound.ns}, met, &bound);
       }
     }
@@ -392,7 +402,7 @@ class Standpoint {
       rest_on(held.made_by, {held.binding, held.source, power});
     }
     if (object != nullptr) {
-      rest_on(object->made_by, {object->binding, rbac_.role(object->role)});
+      rest_on(object->made_by, {object->binding, find(object->role)});
     }
     edge.steps.push_back(std::move(step));
     edges_.push_back(std::move(edge));
@@ -411,11 +421,12 @@ class Standpoint {
   Subject actor_;
   std::string_view ns_;
   const Rbac& rbac_;
+  RoleContents& roles_;
   boost::container::small_vector<Held, 8> held_;
   boost::container::small_vector<Bound, 8> bound_;
   Powers all_;
-  /// A deque, since `made_by` points into it.
-  std::deque<Edge> edges_;
+  /// A list, since `made_by` points into it.
+  std::list<Edge> edges_;
   boost::unordered_flat_set<Target> reached_;
   mutable std::map<std::pair<const Role*, Power>, std::vector<std::string_view>> names_;
 };
@@ -440,8 +451,20 @@ bool is_certain(const Route& route) {
 }
 
 std::vector<Edge> steps_of(const Subject& actor, const User& user, std::string_view ns,
-                           bool with_possible, const Rbac& rbac) {
-  return Standpoint(actor, ns, rbac).steps(user, with_possible);
+                           StepsWanted wanted, const Rbac& rbac, RoleContents& roles) {
+  return Standpoint(actor, ns, rbac, roles).steps(user, wanted);
+}
+
+bool may_take_step(PowerSet powers) {
+  return (powers & certain_powers) != 0 &&
+         std::ranges::any_of(step_kinds, [&](const StepKind& kind) {
+           return kind.condition.empty() && may_meet(kind, powers);
+         });
+}
+
+bool steps_stay_in_namespace(PowerSet cluster_wide) {
+  // To impersonate a group takes some account to impersonate too, and a bound role may allow it.
+  return (cluster_wide & set_of(ImpersonateGroups, BindClusterRolesClusterWide)) == 0;
 }
 
 const StepKind& step_from_everything() { return step_kinds[1]; }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "rbac/powers.hpp"
+#include "rbac/role_contents.hpp"
 
 // A step is a use of permissions by which someone becomes someone else, or gains more permissions.
 namespace portcullis {
@@ -122,10 +122,23 @@ struct Edge {
   Route steps{};
 };
 
+enum class StepsWanted : std::uint8_t {
+  /// The certain ones, but of someone who is cluster-admin outright, only that.
+  TowardsAdmin,
+  Certain,
+  Possible,
+};
+
 /// The steps that `user` can take with its cluster-wide grants or, given `ns`, with the help of its
 /// RoleBindings there. Certain ones come first, and no target has two.
 std::vector<Edge> steps_of(const Subject& actor, const User& user, std::string_view ns,
-                           bool with_possible, const Rbac& rbac);
+                           StepsWanted wanted, const Rbac& rbac, RoleContents& roles);
+
+/// False if these powers alone are sure to give no certain step.
+bool may_take_step(PowerSet powers);
+/// Whether, for someone with these cluster-wide powers, every certain step that needs a RoleBinding
+/// leads to the accounts and roles of that binding's namespace.
+bool steps_stay_in_namespace(PowerSet cluster_wide);
 
 // Steps that rest on no binding.
 /// From every permission in a namespace to its accounts.

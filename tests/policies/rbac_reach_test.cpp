@@ -211,6 +211,27 @@ TEST_CASE("a harmless role completes a route for someone who may rewrite it") {
   CHECK(reach(harmless, {rewriter, rewrites, bound}).actions() == "deny");
 }
 
+TEST_CASE("someone who may rewrite a harmless role is among those who can become an account") {
+  const std::string rewrites = named(rule(rbac, "clusterroles", "escalate update"), "r");
+  CHECK(reach(deployer_is_admin,
+              {role("rewriter", rewrites), binding("rewrites", "rewriter", user("ann")),
+               role("r", rule("", "configmaps", "get")), binding("ci/b", "r", user("ann"))})
+            .actions() == "deny");
+}
+
+TEST_CASE("the power to bind a Role in any namespace may come from a role that one can bind") {
+  const std::string binds =
+      rule(rbac, "rolebindings", "create") + named(rule(rbac, "clusterroles", "bind"), "second");
+  std::vector objects{deployer_is_admin, binding(GENERATE("b", "ci/b"), "first", user("ann")),
+                      role("first", binds),
+                      role("second", named(rule(rbac, "roles", "bind"), "runs")),
+                      role("ci/runs", rule("", "pods", "create"))};
+  const auto last = objects.begin() + GENERATE(range(0, 5));
+  const std::string written = *last;
+  objects.erase(last);
+  CHECK(reach(written, objects).actions() == "deny");
+}
+
 TEST_CASE("a new administrator is traced back through groups") {
   const std::string account = user("system:serviceaccount:team:app");
   CHECK(reach(deployer_is_admin,
@@ -239,14 +260,47 @@ TEST_CASE("many subjects, accounts or names stay within the work budget") {
   CHECK(giving(named(tokens, names)).empty());
 }
 
-TEST_CASE("another tenant's bindings cannot make a warning into a denial") {
-  std::vector state{binding("other/b", "view", users("system:serviceaccount:ci:a", 3000))};
+TEST_CASE("another tenant's bindings cannot exhaust the search") {
+  const std::string accounts = users("system:serviceaccount:ci:a", 3000);
+  std::vector state{binding("other/b", GENERATE("view", "edit"), accounts)};
+  const bool gives_powers = GENERATE(false, true);
   for (int i = 0; i < 1000; ++i) {
-    state.push_back(binding("other/b" + std::to_string(i), "view", group("system:authenticated")));
+    const std::string name = "b" + std::to_string(i);
+    if (gives_powers) {
+      state.push_back(
+          role("other/" + name, named(rule("", "serviceaccounts/token", "create"), name)));
+    }
+    state.push_back(binding("other/" + name, gives_powers ? "Role/" + name : "edit",
+                            group("system:authenticated")));
   }
-  CHECK(reach(ann_edits, state, "").findings() ==
-        "warn : too many bindings are involved to follow every route from this write\n"
-        "Run portcullis diff or who-can to see where it leads\n");
+  state.push_back(binding("other/ann", "edit", user("ann")));
+  CHECK(reach(ann_edits, state).findings().empty());
+
+  state.push_back(deployer_is_admin);
+  CHECK_THAT(reach(ann_edits, state).findings(),
+             Catch::StartsWith("deny subjects[0]: this lets User ann,"));
+}
+
+TEST_CASE("an account that is bound only at home may hold half of a step out of it") {
+  CHECK(reach(binding("ci/b", "runs", user("ann")),
+              {role("runs", rule("", "pods", "create")),
+               role("as-group", rule("", "groups", "impersonate")),
+               binding("as-group", "as-group", group("system:serviceaccounts:ci")),
+               binding("ci/deployer", "edit", deployer)})
+            .actions() == "deny");
+}
+
+TEST_CASE("what a large role gives beyond a namespace is shown by an example") {
+  const std::string deployer_edits = binding("prod/b", "edit", deployer);
+  CHECK_THAT(reach(ann_edits, {deployer_edits}, "").response(),
+             Contains("2. ServiceAccount ci/deployer holds create on pods, among other things, in "
+                      "namespace prod because RoleBinding prod/b gives ClusterRole edit"));
+  CHECK_THAT(reach(ann_edits,
+                   {deployer_edits, role("runs", rule("", "pods", "create")),
+                    binding("prod/runs", "runs", user("ann"))},
+                   "")
+                 .response(),
+             Contains("holds create on serviceaccounts/token, among other things,"));
 }
 
 TEST_CASE("a Role's writer is not told whose accounts are bound to it") {

@@ -1,0 +1,46 @@
+#include "rbac/role_contents.hpp"
+
+#include "portcullis/text.hpp"
+#include "rbac/aggregation.hpp"
+
+namespace portcullis {
+
+RuleList example_of(Power power, const Role& role) {
+  const RuleList rules = rules_with(power, role);
+  Rule example = *std::ranges::min_element(
+      rules, {}, [](const Rule& rule) { return !rule.resource_names.empty(); });
+  example.resources = example.resources.first(1);
+  example.verbs = example.verbs.first(1);
+  return RuleList({&example, 1});
+}
+
+std::size_t RoleContents::Hash::operator()(const ObjectRef& role) const {
+  // Tripled, so that a name and a namespace that are the same do not cancel out.
+  return hash_text(role.name) ^ (role.ns.empty() ? 0 : 3 * hash_text(role.ns));
+}
+
+const RoleContents::Content& RoleContents::of(const ObjectRef& role) {
+  if (const auto found = known_.find(role); found != known_.end()) {
+    return found->second;
+  }
+  Content content;
+  for (const Role* version : rbac_.versions_of(role)) {
+    if (version->aggregates.empty()) {
+      content.sources.push_back(version);
+    } else {
+      const auto tree = AggregationTree::below(*version, rbac_);
+      content.sources.insert(content.sources.end(), tree.roles().begin(), tree.roles().end());
+    }
+  }
+  for (const Role* source : content.sources) {
+    content.powers |= powers_of(*source);
+  }
+  return known_.emplace(role, std::move(content)).first->second;
+}
+
+PowerSet RoleContents::certain_powers_from(const Binding& binding) {
+  const Powers powers = of(binding.role).powers;
+  return (binding.meta.ns.empty() ? powers : powers.in_a_namespace()).any() & certain_powers;
+}
+
+}  // namespace portcullis
