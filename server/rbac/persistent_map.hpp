@@ -1,144 +1,119 @@
 #pragma once
 
-#include <algorithm>
-#include <boost/smart_ptr/intrusive_ptr.hpp>
-#include <boost/smart_ptr/intrusive_ref_counter.hpp>
-#include <cstddef>
-#include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include "portcullis/text.hpp"
+#include "rbac/hash_trie.hpp"
 
+// The store's collections. As with the trie beneath them, a copy is free and never changes.
 namespace portcullis {
 
-/// A map from text whose copies share structure: copying is free, and a change to one copy
-/// duplicates only the few nodes on its path (a hash trie). Copies may be used on other threads.
+/// A map from text.
 template <typename Value>
 class PersistentMap {
  public:
-  [[nodiscard]] bool empty() const { return !root_; }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
 
   [[nodiscard]] const Value* find(std::string_view key) const {
-    if (empty()) {
-      return nullptr;
-    }
-    const std::size_t hash = hash_text(key);
-    const Node* node = root_.get();
-    for (unsigned shift = 0; node != nullptr && node->is_branch(); shift += bits) {
-      node = node->children[slot(hash, shift)].get();
-    }
-    if (node == nullptr) {
-      return nullptr;
-    }
-    const auto found = std::ranges::find_if(node->entries, is_entry(hash, key));
-    return found == node->entries.end() ? nullptr : &found->value;
+    const Item* const item = empty() ? nullptr : items_.find(hash_text(key), has_key(key));
+    return item == nullptr ? nullptr : &item->second;
   }
 
   /// The value for `key`, added if absent. The reference lasts until the next change or copy.
   Value& operator[](std::string_view key) {
-    const std::size_t hash = hash_text(key);
-    NodePtr* link = &root_;
-    for (unsigned shift = 0;; shift += bits) {
-      Node& node = own(*link);
-      if (!node.is_branch()) {
-        const auto found = std::ranges::find_if(node.entries, is_entry(hash, key));
-        if (found != node.entries.end()) {
-          return found->value;
-        }
-        if (node.entries.size() < leaf_capacity || shift >= hash_bits) {
-          return node.entries.emplace_back(Entry{hash, std::string(key), Value()}).value;
-        }
-        branch(node, shift);
-      }
-      link = &node.children[slot(hash, shift)];
-    }
+    return items_.find_or_add(hash_text(key), has_key(key), [&] { return Item(key, Value()); })
+        .second;
   }
 
-  void erase(std::string_view key) {
-    if (find(key) != nullptr) {
-      erase(root_, hash_text(key), key, 0);
-    }
-  }
+  void erase(std::string_view key) { items_.erase(hash_text(key), has_key(key)); }
 
   /// Calls `visit(key, value)` for each entry.
-  template <typename Visit>
-  void for_each(const Visit& visit) const {
-    for_each(root_, visit);
+  void for_each(const auto& visit) const {
+    items_.for_each([&](const Item& item) { visit(std::string_view(item.first), item.second); });
   }
 
  private:
-  static constexpr unsigned bits = 4;
-  static constexpr unsigned hash_bits = std::numeric_limits<std::size_t>::digits;
-  static constexpr std::size_t fanout = std::size_t{1} << bits;
-  static constexpr std::size_t leaf_capacity = 8;
+  using Item = std::pair<std::string, Value>;
 
-  struct Entry {
-    std::size_t hash = 0;
-    std::string key;
-    Value value;
-  };
-  struct Node;
-  // Not shared_ptr, whose use_count() is too weakly ordered to show that readers have let go.
-  using NodePtr = boost::intrusive_ptr<Node>;
-  struct Node : boost::intrusive_ref_counter<Node> {
-    std::vector<NodePtr> children;
-    std::vector<Entry> entries;
-
-    [[nodiscard]] bool is_branch() const { return !children.empty(); }
-  };
-
-  static std::size_t slot(std::size_t hash, unsigned shift) { return (hash >> shift) % fanout; }
-
-  static auto is_entry(std::size_t hash, std::string_view key) {
-    return [hash, key](const Entry& entry) { return entry.hash == hash && entry.key == key; };
+  static auto has_key(std::string_view key) {
+    return [key](const Item& item) { return item.first == key; };
   }
 
-  /// The node at `link`, copied first if another map can reach it.
-  static Node& own(NodePtr& link) {
-    if (!link) {
-      link = new Node();
-    } else if (link->use_count() > 1) {
-      link = new Node(*link);
+  HashTrie<Item> items_;
+};
+
+/// Owns the roles or the bindings of one scope, and finds them by name.
+template <typename T>
+class NamedObjects {
+ public:
+  using Pointer = std::shared_ptr<const T>;
+
+  [[nodiscard]] bool empty() const { return objects_.empty(); }
+
+  [[nodiscard]] const Pointer* find(std::string_view name) const {
+    return empty() ? nullptr : objects_.find(hash_text(name), is_named(name));
+  }
+
+  /// None may have its name yet.
+  void add(const Pointer& object) {
+    const std::string_view name = object->meta.name;
+    objects_.find_or_add(hash_text(name), is_named(name), [&] { return object; });
+  }
+
+  void erase(std::string_view name) { objects_.erase(hash_text(name), is_named(name)); }
+  void for_each(const auto& visit) const { objects_.for_each(visit); }
+
+ private:
+  static auto is_named(std::string_view name) {
+    return [name](const Pointer& object) { return object->meta.name == name; };
+  }
+
+  HashTrie<Pointer> objects_;
+};
+
+/// A set of roles or bindings that something else owns. Most have one member, and allocate nothing.
+template <typename T>
+class ObjectSet {
+ public:
+  [[nodiscard]] bool empty() const { return first_ == nullptr && others_.empty(); }
+
+  void add(const T& object) {
+    if (empty()) {
+      first_ = &object;
+    } else if (first_ != &object) {
+      others_.find_or_add(hash_of(object), is(object), [&] { return &object; });
     }
-    return *link;
   }
 
-  static void branch(Node& leaf, unsigned shift) {
-    leaf.children.resize(fanout);
-    for (Entry& entry : std::exchange(leaf.entries, {})) {
-      own(leaf.children[slot(entry.hash, shift)]).entries.push_back(std::move(entry));
-    }
-  }
-
-  static void erase(NodePtr& link, std::size_t hash, std::string_view key, unsigned shift) {
-    Node& node = own(link);
-    if (node.is_branch()) {
-      erase(node.children[slot(hash, shift)], hash, key, shift + bits);
+  void erase(const T& object) {
+    if (first_ == &object) {
+      first_ = nullptr;
     } else {
-      std::erase_if(node.entries, is_entry(hash, key));
-    }
-    if (node.entries.empty() &&
-        std::ranges::all_of(node.children, [](const NodePtr& child) { return !child; })) {
-      link.reset();
+      others_.erase(hash_of(object), is(object));
     }
   }
 
-  template <typename Visit>
-  static void for_each(const NodePtr& node, const Visit& visit) {
-    if (!node) {
-      return;
+  void for_each(const auto& visit) const {
+    if (first_ != nullptr) {
+      visit(first_);
     }
-    for (const Entry& entry : node->entries) {
-      visit(std::string_view(entry.key), entry.value);
-    }
-    for (const NodePtr& child : node->children) {
-      for_each(child, visit);
-    }
+    others_.for_each(visit);
   }
 
-  NodePtr root_;
+ private:
+  /// Not of the address, so that the order is the same in every run.
+  static std::size_t hash_of(const T& object) {
+    return hash_text(object.meta.name) + (3 * hash_text(object.meta.ns));
+  }
+  static auto is(const T& object) {
+    return [&object](const T* member) { return member == &object; };
+  }
+
+  const T* first_ = nullptr;
+  HashTrie<const T*> others_;
 };
 
 }  // namespace portcullis

@@ -1,8 +1,5 @@
 #include "rbac/store.hpp"
 
-#include <array>
-#include <bit>
-
 #include "portcullis/string_map.hpp"
 #include "rbac/aggregation.hpp"
 #include "rbac/powers.hpp"
@@ -15,31 +12,28 @@ namespace {
 constexpr std::uint64_t steps_per_object = 16;
 
 template <typename T>
-void set_member(PersistentMap<PersistentMap<const T*>>& index, std::string_view key,
-                std::string_view id, const T& object, bool present) {
-  auto& members = index[key];
+void set_member(ObjectSet<T>& members, const T& object, bool present) {
   if (present) {
-    members[id] = &object;
-    return;
+    members.add(object);
+  } else {
+    members.erase(object);
   }
-  members.erase(id);
+}
+
+template <typename T>
+void set_member(PersistentMap<ObjectSet<T>>& index, std::string_view key, const T& object,
+                bool present) {
+  ObjectSet<T>& members = index[key];
+  set_member(members, object, present);
   if (members.empty()) {
     index.erase(key);
   }
 }
 
-/// For an index that spans namespaces. An address is unique, and too short to need the heap.
-template <typename T>
-void set_member(PersistentMap<PersistentMap<const T*>>& index, std::string_view key,
-                const T& object, bool present) {
-  const auto address = std::bit_cast<std::array<char, sizeof(void*)>>(&object);
-  set_member(index, key, {address.data(), address.size()}, object, present);
-}
-
-template <typename T, typename Pointer>
-void append(const PersistentMap<Pointer>* objects, std::vector<const T*>& out) {
+template <typename T, typename Objects>
+void append(const Objects* objects, std::vector<const T*>& out) {
   if (objects != nullptr) {
-    objects->for_each([&](std::string_view /*key*/, const Pointer& object) {
+    objects->for_each([&](const auto& object) {
       WorkBudget::spend(steps_per_object);
       out.push_back(std::to_address(object));
     });
@@ -85,26 +79,20 @@ RbacStore::Scope& RbacStore::edit_scope(std::string_view ns) {
 
 void RbacStore::index(const Role& role, bool present) {
   for (const Label& label : role.labels) {
-    set_member(cluster_roles_by_label_, label.key, role.meta.name, role, present);
+    set_member(cluster_roles_by_label_, label.key, role, present);
   }
   for (const ObjectRef& aim : aims_of(role)) {
     set_member(roles_by_aim_, key_of(aim), role, present);
   }
-  if (role.aggregates.empty()) {
-    return;
-  }
-  if (present) {
-    aggregators_[role.meta.name] = &role;
-  } else {
-    aggregators_.erase(role.meta.name);
+  if (!role.aggregates.empty()) {
+    set_member(aggregators_, role, present);
   }
 }
 
 void RbacStore::index(const Binding& binding, bool present) {
   Scope& home = edit_scope(binding.meta.ns);
   for (const Subject& subject : binding.subjects) {
-    set_member(subject.is_group ? home.by_group : home.by_user, subject.name, binding.meta.name,
-               binding, present);
+    set_member(subject.is_group ? home.by_group : home.by_user, subject.name, binding, present);
     const std::string_view from = home_of(subject);
     if (from == binding.meta.ns) {
       continue;
@@ -117,18 +105,17 @@ void RbacStore::index(const Binding& binding, bool present) {
                  present);
     }
   }
-  set_member(edit_scope(binding.role.ns).by_role, binding.role.name, qualified_name(binding.meta),
-             binding, present);
+  set_member(edit_scope(binding.role.ns).by_role, binding.role.name, binding, present);
 }
 
 void RbacStore::put(const StoredObject& object) {
   const ObjectRef ref = object.ref();
   erase(ref);
   if (object.role) {
-    edit_scope(ref.ns).roles[ref.name] = object.role;
+    edit_scope(ref.ns).roles.add(object.role);
     index(*object.role, true);
   } else {
-    edit_scope(ref.ns).bindings[ref.name] = object.binding;
+    edit_scope(ref.ns).bindings.add(object.binding);
     index(*object.binding, true);
   }
 }
@@ -223,13 +210,13 @@ std::vector<StoredObject> RbacStore::list(Kind kind, std::optional<std::string_v
   std::vector<StoredObject> objects;
   const auto collect = [&](std::string_view /*ns*/, const Scope& from) {
     if (is_role(kind)) {
-      from.roles.for_each([&](auto, const auto& role) {
+      from.roles.for_each([&](const auto& role) {
         if (!role->assumed) {
           objects.push_back({.role = role});
         }
       });
     } else {
-      from.bindings.for_each([&](auto, const auto& each) { objects.push_back({.binding = each}); });
+      from.bindings.for_each([&](const auto& each) { objects.push_back({.binding = each}); });
     }
   };
   if (!info(kind).namespaced) {

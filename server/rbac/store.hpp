@@ -62,11 +62,11 @@ class RbacStore final : public Rbac {
  private:
   /// From a key to the objects that have it. The objects are owned by the Scope that lists them.
   template <typename T>
-  using Index = PersistentMap<PersistentMap<const T*>>;
+  using Index = PersistentMap<ObjectSet<T>>;
 
   struct Scope {
-    PersistentMap<std::shared_ptr<const Role>> roles;
-    PersistentMap<std::shared_ptr<const Binding>> bindings;
+    NamedObjects<Role> roles;
+    NamedObjects<Binding> bindings;
     Index<Binding> by_user;
     Index<Binding> by_group;
     /// By the name of a role in this scope; a ClusterRole's bindings come from every namespace.
@@ -82,7 +82,7 @@ class RbacStore final : public Rbac {
   Scope cluster_;
   PersistentMap<Scope> namespaces_;
   Index<Role> cluster_roles_by_label_;
-  PersistentMap<const Role*> aggregators_;
+  ObjectSet<Role> aggregators_;
   /// RoleBindings by subject, less those in the subject's own namespace, which its Scope has.
   Index<Binding> by_visiting_user_;
   Index<Binding> by_visiting_group_;

@@ -6,6 +6,9 @@
 
 #include <array>
 #include <map>
+#include <set>
+
+#include "portcullis/discovery.hpp"
 
 namespace portcullis {
 namespace {
@@ -36,6 +39,32 @@ TEST_CASE("a persistent map") {
         RC_ASSERT(*copy.find(key) == value);
       }
     }
+  });
+}
+
+TEST_CASE("a set of objects") {
+  rc::prop("holds each once, whichever of them came first", [] {
+    // Names repeat, as those of an object's pending versions do.
+    std::vector<Binding> objects(60);
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      objects[i].meta.name = request_verbs.at(i % 2 == 0 ? 0 : i % request_verbs.size());
+    }
+    ObjectSet<Binding> set;
+    std::multiset<const Binding*> model;
+    for (int step = *rc::gen::inRange(0, 200); step >= 0; --step) {
+      const Binding& object = objects[*rc::gen::inRange<std::size_t>(0, objects.size())];
+      model.erase(&object);
+      if (step % 3 == 0) {
+        set.erase(object);
+      } else {
+        set.add(object);
+        model.insert(&object);
+      }
+    }
+    std::multiset<const Binding*> members;
+    set.for_each([&](const Binding* member) { members.insert(member); });
+    RC_ASSERT(members == model);
+    RC_ASSERT(set.empty() == model.empty());
   });
 }
 
