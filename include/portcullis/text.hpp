@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -18,6 +20,8 @@ std::string printable(std::string_view text, std::size_t limit = longest_name);
 
 /// A double-quoted YAML scalar that reads back as exactly `text`.
 std::string quote(std::string_view text);
+/// Appends `quote(text)`, which is a JSON string as well.
+void append_quoted(std::string& out, std::string_view text);
 
 /// Matches `text` against a pattern in which `*` stands for any run of characters.
 bool glob_match(std::string_view pattern, std::string_view text);
@@ -35,7 +39,22 @@ std::string_view trim(std::string_view text);
 std::string count_of(std::size_t count, std::string_view noun);
 
 /// Removes and returns the text before the next `separator`, or all that is left.
-std::string_view take_until(std::string_view& text, char separator);
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+/// Where `word` is in a constant list, or the list's size. Each comparison is with a constant, and
+/// so takes an instruction or two rather than a call.
+template <const auto& Words>
+std::size_t position_in(std::string_view word) {
+  return [word]<std::size_t... Index>(std::index_sequence<Index...>) {
+    std::size_t position = 0;
+    static_cast<void>(((word == std::get<Index>(Words) || (++position, false)) || ...));
+    return position;
+  }(std::make_index_sequence<Words.size()>());
+}
 
 std::size_t hash_text(std::string_view text) noexcept;
 

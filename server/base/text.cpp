@@ -9,6 +9,7 @@
 #include <numeric>
 #include <vector>
 
+#include "base/find_first.hpp"
 #include "portcullis/finding.hpp"
 
 namespace portcullis {
@@ -16,7 +17,15 @@ namespace {
 
 namespace utf = boost::nowide::utf;
 
-bool is_plain_ascii(char c) { return c >= ' ' && c <= '~'; }
+constexpr auto is_unprintable = [](char c) { return c < ' ' || c > '~'; };
+constexpr auto needs_escape = [](char c) { return is_unprintable(c) || c == '"' || c == '\\'; };
+
+/// Moves `text` to `out` as far as the first character that `stops`.
+void move_until(std::string_view& text, std::string& out, auto stops) {
+  const std::size_t length = find_first(text.size(), [&](std::size_t i) { return stops(text[i]); });
+  out += text.substr(0, length);
+  text.remove_prefix(length);
+}
 
 bool is_invisible(utf::code_point c) {
   return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x061c || (c >= 0x200b && c <= 0x200f) ||
@@ -61,32 +70,34 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string printable(std::string_view text, std::size_t limit) {
   std::string out;
   while (!text.empty() && out.size() < limit) {
-    const std::string_view fitting = text.substr(0, limit - out.size());
-    const std::string_view plain(fitting.begin(),
-                                 std::ranges::find_if_not(fitting, is_plain_ascii));
-    out += plain;
-    text.remove_prefix(plain.size());
-    if (plain.empty()) {
+    std::string_view fitting = text.substr(0, limit - out.size());
+    const std::size_t before = out.size();
+    move_until(fitting, out, is_unprintable);
+    text.remove_prefix(out.size() - before);
+    if (!fitting.empty()) {
       move_character(text, out);
     }
   }
-  return text.empty() ? out : out + "...";
+  if (!text.empty()) {
+    out += "...";
+  }
+  return out;
+}
+
+void append_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  for (move_until(text, out, needs_escape); !text.empty(); move_until(text, out, needs_escape)) {
+    if (!is_unprintable(text.front())) {
+      out += '\\';
+    }
+    move_character(text, out);
+  }
+  out += '"';
 }
 
 std::string quote(std::string_view text) {
-  const auto is_special = [](char c) { return c == '"' || c == '\\'; };
-  std::string out = "\"";
-  while (!text.empty()) {
-    const auto* const plain_end =
-        std::ranges::find_if(text, [&](char c) { return is_special(c) || !is_plain_ascii(c); });
-    out.append(text.begin(), plain_end);
-    text = {plain_end, text.end()};
-    if (!text.empty()) {
-      out += is_special(text.front()) ? "\\" : "";
-      move_character(text, out);
-    }
-  }
-  out += '"';
+  std::string out;
+  append_quoted(out, text);
   return out;
 }
 
@@ -153,12 +164,6 @@ std::string_view trim(std::string_view text) {
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
 }
 
 std::size_t hash_text(std::string_view text) noexcept {

@@ -5,6 +5,7 @@
 #include <rapidcheck/catch.h>
 
 #include "base/crypto.hpp"
+#include "base/json_document.hpp"
 #include "base/time.hpp"
 #include "base/yaml.hpp"
 
@@ -32,6 +33,15 @@ TEST_CASE("quoted text reads back from YAML unchanged") {
     yaml::parse("key: " + quote(text), "test",
                 [&](const yaml::Node& node) { read = node.children.at(0).text; });
     RC_ASSERT(read == text);
+  });
+}
+
+TEST_CASE("quoted text reads back from JSON unchanged") {
+  rc::prop("wherever in a long text the special characters are", [] {
+    const auto special = *rc::gen::container<std::string>(rc::gen::inRange<char>(0, 127));
+    const std::string plain(*rc::gen::inRange<std::size_t>(0, 70), 'x');
+    const std::string text = plain + special + plain + "é\u2028" + plain;
+    RC_ASSERT(JsonDocument(quote(text)).root().text() == text);
   });
 }
 
