@@ -7,6 +7,7 @@
 
 #include "built_in.hpp"
 #include "rbac/resource_names.hpp"
+#include "rbac/rule_fields.hpp"
 #include "rbac/spelling.hpp"
 
 namespace portcullis::policies {
@@ -183,8 +184,6 @@ std::optional<Misspelling> check_status_verbs(const Rule& rule, const Role& role
 class DeadRules final : public Policy {
  public:
   void evaluate(const Review& review, const Facts& facts, Findings& findings) const override {
-    static constexpr auto rule_fields = std::to_array<std::string_view>(
-        {"apiGroups", "resources", "resourceNames", "nonResourceURLs", "verbs"});
     const Role& role = *review.object.role;
     Reporter reporter(review.target, findings);
     // What an API server sends, it has decoded already.
@@ -192,7 +191,7 @@ class DeadRules final : public Policy {
       check_outline(review.object.json, reporter);
     }
     for (const UnknownField& field : role.unknown_fields) {
-      reporter.add(indexed("rules", field.rule), unknown_field(field.key, rule_fields));
+      reporter.add(indexed("rules", field.rule), unknown_field(field.key, rule_keys));
     }
     for (auto& [rule, misspelling] : find_misspellings(role.rules, facts, !role.meta.ns.empty())) {
       // With a misspelt resourceNames, the rule would come alive wider than it was meant.

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "portcullis/rule.hpp"
@@ -35,7 +37,7 @@ class Permissions {
   Permissions() = default;
   explicit Permissions(Rules rules);
 
-  void add(const RuleIndex& index) { indexes_.push_back(&index); }
+  void add(const RuleIndex& index);
 
   [[nodiscard]] bool covers(const Rule& wanted) const;
   [[nodiscard]] bool covers(Rules wanted) const;
@@ -64,15 +66,23 @@ struct WorkBudgetExceeded : std::runtime_error {
 /// as much as comparing two words.
 class WorkBudget {
  public:
-  explicit WorkBudget(std::uint64_t steps);
+  explicit WorkBudget(std::uint64_t steps) : outer_(std::exchange(steps_left, steps)) {}
   WorkBudget(const WorkBudget&) = delete;
   WorkBudget& operator=(const WorkBudget&) = delete;
-  ~WorkBudget();
+  ~WorkBudget() { steps_left = outer_; }
 
   /// Throws WorkBudgetExceeded if fewer than `steps` are left.
-  static void spend(std::uint64_t steps);
+  static void spend(std::uint64_t steps) {
+    if (steps > steps_left) [[unlikely]] {
+      throw WorkBudgetExceeded();
+    }
+    steps_left -= steps;
+  }
 
  private:
+  static constinit inline thread_local std::uint64_t steps_left =
+      std::numeric_limits<std::uint64_t>::max();
+
   std::uint64_t outer_;
 };
 

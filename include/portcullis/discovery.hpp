@@ -8,6 +8,7 @@
 
 #include "portcullis/json.hpp"
 #include "portcullis/string_map.hpp"
+#include "portcullis/text.hpp"
 
 namespace portcullis {
 
@@ -18,7 +19,9 @@ inline constexpr auto request_verbs = std::to_array<std::string_view>(
 using RequestVerbs = std::bitset<request_verbs.size()>;
 
 /// The set that holds only `verb`; empty if that is not one of `request_verbs`.
-RequestVerbs request_verb(std::string_view verb);
+inline RequestVerbs request_verb(std::string_view verb) {
+  return RequestVerbs(1) << position_in<request_verbs>(verb);
+}
 std::vector<std::string_view> names_of(RequestVerbs verbs);
 
 struct ApiResource {

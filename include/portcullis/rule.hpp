@@ -13,7 +13,13 @@ namespace portcullis {
 using Names = std::span<const std::string_view>;
 
 inline bool contains(Names names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
+  // Unlike std::find, this is inlined, and so a literal is compared without a call.
+  for (const std::string_view each : names) {  // NOLINT(readability-use-anyofallof)
+    if (each == name) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// A view of one RBAC PolicyRule. Reviews, the cluster cache and findings all use this type.

@@ -48,29 +48,32 @@ class Subtraction {
 
  private:
   bool subtract(const Rule& box) {
+    // Nearly always one held rule covers the whole box.
+    SmallVector<const RuleBlock*, 8> touching;
+    for (const RuleIndex* index : held_) {
+      for (const RuleBlock& block : index->blocks()) {
+        const Match match = look_up(block, box, [](RuleMask /*rules*/) {});
+        if (match.covering != 0) {
+          return true;
+        }
+        if (match.touching != 0) {
+          touching.push_back(&block);
+        }
+      }
+    }
     axes_.clear();
     masks_.clear();
     terms_ = 0;
-    for (const auto field : {&Rule::api_groups, &Rule::resources, &Rule::resource_names,
-                             &Rule::non_resource_urls, &Rule::verbs}) {
-      if (!(box.*field).empty()) {
-        axes_.push_back({field, terms_});
-        terms_ += (box.*field).size();
+    for (const RuleField& field : rule_fields) {
+      if (!(box.*field.names).empty()) {
+        axes_.push_back({field.names, terms_});
+        terms_ += (box.*field.names).size();
       }
     }
     Candidates candidates;
-    for (const RuleIndex* index : held_) {
-      for (const RuleBlock& block : index->blocks()) {
-        const auto [touching, covering] = look_up(block, box);
-        if (covering != 0) {
-          return true;
-        }
-        if (touching != 0) {
-          candidates.push_back(touching);
-        } else {
-          masks_.resize(candidates.size() * terms_);
-        }
-      }
+    for (const RuleBlock* block : touching) {
+      candidates.push_back(
+          look_up(*block, box, [this](RuleMask rules) { masks_.push_back(rules); }).touching);
     }
     return split(box, 0, candidates);
   }
@@ -80,31 +83,31 @@ class Subtraction {
     RuleMask covering;
   };
 
-  /// Appends each term's mask, stopping as soon as no rule of the block can touch the box.
-  Match look_up(const RuleBlock& block, const Rule& box) {
+  /// Passes each term's mask to `note`, stopping as soon as no rule of the block can touch the box.
+  static Match look_up(const RuleBlock& block, const Rule& box, const auto& note) {
     const RuleMask all = box.resource_names.empty() ? block.accepting_every_name() : ~RuleMask{0};
     Match match{all, all};
-    const auto along = [&](Names terms, auto accepting) {
+    std::uint64_t steps = 0;
+    const auto along = [&](Names terms, const auto& accepting) {
       if (terms.empty() || match.touching == 0) {
         return;
       }
       RuleMask touching = 0;
-      std::uint64_t steps = 0;
       for (const std::string_view term : terms) {
-        const RuleMask rules = (block.*accepting)(term);
-        masks_.push_back(rules);
+        const RuleMask rules = accepting(term);
+        note(rules);
         touching |= rules;
         match.covering &= rules;
         steps += steps_per_lookup + (term.size() / 16);
       }
       match.touching &= touching;
-      WorkBudget::spend(steps);
     };
-    along(box.api_groups, &RuleBlock::accepting_group);
-    along(box.resources, &RuleBlock::accepting_resource);
-    along(box.resource_names, &RuleBlock::accepting_name);
-    along(box.non_resource_urls, &RuleBlock::accepting_url);
-    along(box.verbs, &RuleBlock::accepting_verb);
+    along(box.api_groups, [&](auto group) { return block.accepting_group(group); });
+    along(box.resources, [&](auto resource) { return block.accepting_resource(resource); });
+    along(box.resource_names, [&](auto name) { return block.accepting_name(name); });
+    along(box.non_resource_urls, [&](auto url) { return block.accepting_url(url); });
+    along(box.verbs, [&](auto verb) { return block.accepting_verb(verb); });
+    WorkBudget::spend(steps);
     return match;
   }
 
@@ -176,12 +179,22 @@ Permissions::Permissions(Rules rules) : owned_(std::make_shared<const RuleIndex>
   add(*owned_);
 }
 
+void Permissions::add(const RuleIndex& index) {
+  constexpr std::size_t usual_count = 8;
+  indexes_.reserve(usual_count);
+  // The largest role is the likeliest to cover a rule, so it is asked first.
+  if (indexes_.emplace_back(&index)->rule_count() > indexes_.front()->rule_count()) {
+    std::swap(indexes_.front(), indexes_.back());
+  }
+}
+
 bool Permissions::covers(const Rule& wanted) const {
   return Subtraction(indexes_, nullptr).run(wanted);
 }
 
 bool Permissions::covers(Rules wanted) const {
-  return std::ranges::all_of(wanted, [this](const Rule& rule) { return covers(rule); });
+  Subtraction subtraction(indexes_, nullptr);
+  return std::ranges::all_of(wanted, [&](const Rule& rule) { return subtraction.run(rule); });
 }
 
 void Permissions::subtract_from(const Rule& wanted, RuleList& missing) const {

@@ -40,11 +40,6 @@ void add_verbs(ApiResource& resource, std::string_view subresource, Json verbs) 
 
 }  // namespace
 
-RequestVerbs request_verb(std::string_view verb) {
-  return RequestVerbs(1) << static_cast<std::size_t>(std::ranges::find(request_verbs, verb) -
-                                                     request_verbs.begin());
-}
-
 std::vector<std::string_view> names_of(RequestVerbs verbs) {
   std::vector<std::string_view> names(request_verbs.begin(), request_verbs.end());
   std::erase_if(names, [&](std::string_view name) { return (request_verb(name) & verbs).none(); });

@@ -143,10 +143,14 @@ Powers powers_of(const Role& role) {
   constexpr PowerSet known = PowerSet{1} << 31U;
   auto powers = std::bit_cast<Powers>(role.lazy_powers.word.load(std::memory_order_relaxed));
   if (powers.on_some_names == 0) {
+    const Rows& rows = Rows::all();
     for (const Rule& rule : role.rules) {
-      (rule.resource_names.empty() ? powers.on_every_name : powers.on_some_names) |=
-          Rows::all().given_by(rule);
-      powers.on_every_name |= given_by_empty_name(rule);
+      if (rule.resource_names.empty()) {
+        powers.on_every_name |= rows.given_by(rule);
+      } else {
+        powers.on_some_names |= rows.given_by(rule);
+        powers.on_every_name |= given_by_empty_name(rule);
+      }
     }
     powers.on_some_names |= known;
     role.lazy_powers.word.store(std::bit_cast<std::uint64_t>(powers), std::memory_order_relaxed);
@@ -205,8 +209,12 @@ RuleList rules_with(Power power, const Role& role) {
 
 std::vector<ObjectRef> aims_of(const Role& role) {
   std::vector<ObjectRef> aims;
-  const auto add = [&](Kind kind, std::initializer_list<Power> powers) {
-    for (const Power power : powers) {
+  const Powers powers = powers_of(role);
+  const auto add = [&](Kind kind, std::initializer_list<Power> named) {
+    if (powers.on_some_names == 0) {
+      return;
+    }
+    for (const Power power : named) {
       for (const std::string_view name : names_with(power, role)) {
         aims.push_back({kind, "", name});
       }
@@ -216,12 +224,11 @@ std::vector<ObjectRef> aims_of(const Role& role) {
   if (role.meta.ns.empty()) {
     add(Kind::Other, {CreateTokens, ImpersonateAccounts, ImpersonateUsers, ImpersonateGroups});
     // Whatever an account is called, it is in its namespace's group.
-    if ((powers_of(role).on_some_names & set_of(CreateTokens, ImpersonateAccounts)) != 0) {
+    if ((powers.on_some_names & set_of(CreateTokens, ImpersonateAccounts)) != 0) {
       aims.push_back({Kind::Other, "", ""});
     }
   }
   // Whoever may bind any ClusterRole and create RoleBindings has no use for a Role.
-  const Powers powers = powers_of(role);
   constexpr PowerSet binds_anything = set_of(BindClusterRoles, CreateRoleBindings);
   if ((powers.any() & set_of(BindRoles, EscalateRoles)) != 0 &&
       (powers.on_every_name & binds_anything) != binds_anything) {

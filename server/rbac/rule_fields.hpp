@@ -21,6 +21,12 @@ inline constexpr std::array<RuleField, 5> rule_fields{{
     {"verbs", &Rule::verbs},
 }};
 
+inline constexpr auto rule_keys = [] {
+  std::array<std::string_view, rule_fields.size()> keys;
+  std::ranges::transform(rule_fields, keys.begin(), &RuleField::key);
+  return keys;
+}();
+
 /// "/log" for "pods/log", which the held resource "*/log" covers; otherwise empty.
 inline std::string_view subresource_suffix(std::string_view resource) {
   return resource.substr(std::min(resource.find('/'), resource.size()));

@@ -1,7 +1,6 @@
 #include "rbac/rule_index.hpp"
 
 #include "portcullis/coverage.hpp"
-#include "rbac/rule_fields.hpp"
 
 namespace portcullis {
 
@@ -32,11 +31,8 @@ RuleBlock::RuleBlock(Rules rules) {
     }
     bit <<= 1U;
   }
-}
-
-RuleMask RuleBlock::accepting_resource(std::string_view resource) const {
-  const RuleMask rules = resources_[resource];
-  return subresources_.listed.empty() ? rules : rules | subresources_[subresource_suffix(resource)];
+  std::ranges::transform(request_verbs, request_verbs_.begin(),
+                         [this](std::string_view verb) { return verbs_[verb]; });
 }
 
 RuleMask RuleBlock::accepting_url(std::string_view url) const {
@@ -48,7 +44,7 @@ RuleMask RuleBlock::accepting_url(std::string_view url) const {
   return rules & accepting_every_name();
 }
 
-RuleIndex::RuleIndex(Rules rules) {
+RuleIndex::RuleIndex(Rules rules) : rule_count_(rules.size()) {
   for (std::size_t first = 0; first < rules.size(); first += RuleBlock::capacity) {
     blocks_.emplace_back(rules.subspan(first, std::min(RuleBlock::capacity, rules.size() - first)));
   }
