@@ -54,15 +54,9 @@ std::span<T> ObjectDecoder::list(Element array, const Decode& decode) {
   return decoded;
 }
 
-std::string_view ObjectDecoder::text(Element value) {
-  std::string_view text;
-  if (value.get(text) != simdjson::SUCCESS) {
-    expect_null(value, "a string");
-  }
-  return text;
+Names ObjectDecoder::names(Element array) {
+  return list<std::string_view>(array, [](Element item) { return text(item); });
 }
-
-Names ObjectDecoder::names(Element array) { return list<std::string_view>(array, text); }
 
 Labels ObjectDecoder::labels(Element object) {
   const auto members = to_json(object).members();
@@ -72,21 +66,24 @@ Labels ObjectDecoder::labels(Element object) {
   return labels;
 }
 
-Metadata ObjectDecoder::metadata(Element object, const ObjectRef& ref) {
-  const Json metadata = to_json(object)["metadata"];
-  const std::string_view uid = metadata["uid"].text();
-  return {.ns = ref.ns,
-          .name = ref.name,
-          .resource_version = metadata["resourceVersion"].text(),
-          .incarnation = uid.empty() ? 0 : hash_text(uid)};
+Metadata ObjectDecoder::metadata(Element element, const ObjectRef& ref) {
+  Metadata meta{.ns = ref.ns, .name = ref.name};
+  each_member(element, [&](std::string_view key, Element value) {
+    if (key == "uid") {
+      const std::string_view uid = to_json(value).text();
+      meta.incarnation = uid.empty() ? 0 : hash_text(uid);
+    } else if (key == "resourceVersion") {
+      meta.resource_version = to_json(value).text();
+    }
+  });
+  return meta;
 }
 
 Rule ObjectDecoder::rule(Element object, std::size_t index, std::vector<UnknownField>& unknown) {
   Rule rule;
   each_member(object, [&](std::string_view key, Element value) {
-    const auto* const field = std::ranges::find(rule_fields, key, &RuleField::key);
-    if (field != rule_fields.end()) {
-      rule.*field->names = names(value);
+    if (const std::size_t field = position_in<rule_keys>(key); field < rule_keys.size()) {
+      rule.*rule_fields.at(field).names = names(value);
     } else if (constexpr std::size_t most = 64; unknown.size() < most) {
       unknown.push_back({index, key});
     }
@@ -136,16 +133,17 @@ Selector ObjectDecoder::selector(Element object) {
 }
 
 Role ObjectDecoder::role(Element object, const ObjectRef& ref) {
-  Role role{.meta = metadata(object, ref)};
+  Role role{.meta = {ref.ns, ref.name}};
   std::vector<UnknownField> unknown;
   const bool cluster_wide = ref.kind == Kind::ClusterRole;
   each_member(object, [&](std::string_view key, Element value) {
     if (key == "rules") {
       std::size_t index = 0;
       role.rules = list<Rule>(value, [&](Element item) { return rule(item, index++, unknown); });
-    } else if (cluster_wide && key == "metadata") {
+    } else if (key == "metadata") {
+      role.meta = metadata(value, ref);
       each_member(value, [&](std::string_view inner, Element member) {
-        role.labels = inner == "labels" ? labels(member) : role.labels;
+        role.labels = cluster_wide && inner == "labels" ? labels(member) : role.labels;
       });
     } else if (cluster_wide && key == "aggregationRule") {
       each_member(value, [&](std::string_view inner, Element member) {
@@ -202,9 +200,11 @@ ObjectRef ObjectDecoder::role_ref(Element object, std::string_view binding_ns) {
 }
 
 Binding ObjectDecoder::binding(Element object, const ObjectRef& ref) {
-  Binding binding{.meta = metadata(object, ref)};
+  Binding binding{.meta = {ref.ns, ref.name}};
   each_member(object, [&](std::string_view key, Element value) {
-    if (key == "roleRef") {
+    if (key == "metadata") {
+      binding.meta = metadata(value, ref);
+    } else if (key == "roleRef") {
       binding.role = role_ref(value, binding.meta.ns);
     } else if (key == "subjects") {
       binding.subjects = list<Subject>(value, [&](Element item) { return subject(item, binding); });

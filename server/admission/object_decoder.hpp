@@ -20,7 +20,13 @@ class ObjectDecoder {
   Binding binding(Element object, const ObjectRef& ref);
   User user(Element info);
 
-  static std::string_view text(Element value);
+  static std::string_view text(Element value) {
+    std::string_view text;
+    if (value.get(text) != simdjson::SUCCESS) [[unlikely]] {
+      expect_null(value, "a string");
+    }
+    return text;
+  }
 
   /// Calls `visit(key, value)` for each member, and names the member in any FieldError.
   template <typename Visit>
@@ -47,7 +53,7 @@ class ObjectDecoder {
 
   Names names(Element array);
   Labels labels(Element object);
-  static Metadata metadata(Element object, const ObjectRef& ref);
+  static Metadata metadata(Element element, const ObjectRef& ref);
   Rule rule(Element object, std::size_t index, std::vector<UnknownField>& unknown);
   Requirement requirement(Element object);
   Selector selector(Element object);
