@@ -6,6 +6,7 @@
 
 #include "base/arena.hpp"
 #include "base/error.hpp"
+#include "base/json_document.hpp"
 #include "portcullis/review.hpp"
 #include "rbac/store.hpp"
 
@@ -63,6 +64,8 @@ class DecodedReview {
 
   /// Throws InputError.
   explicit DecodedReview(Json document);
+  /// Parses `body` into `document`. Both must outlive this.
+  DecodedReview(const std::string& body, JsonDocument& document);
   DecodedReview(const DecodedReview&) = delete;
   DecodedReview& operator=(const DecodedReview&) = delete;
   ~DecodedReview() = default;
@@ -74,7 +77,11 @@ class DecodedReview {
   struct Version {
     std::optional<Role> role;
     std::optional<Binding> binding;
+    std::optional<DeferredJson> json;
   };
+
+  DecodedReview(const std::string& body, const std::optional<std::string>& abridged,
+                JsonDocument& document);
 
   void decode_request(Json request);
   Object decode_version(Json object, std::string_view field, Version& version);
@@ -83,6 +90,8 @@ class DecodedReview {
   Arena arena_{first_block_, max_decoded_bytes};
   std::string_view api_version_;
   User user_;
+  /// Parsed only if the body was abridged, and something then looks at an object's JSON.
+  std::optional<JsonDocument> whole_;
   Version object_;
   Version old_;
   Review review_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "admission/decode.hpp"
+#include "admission/last_applied.hpp"
 #include "admission/object_decoder.hpp"
 #include "base/json_element.hpp"
 
@@ -47,6 +48,24 @@ DecodedReview::DecodedReview(Json document) : api_version_(document["apiVersion"
   } catch (const FieldError& error) {
     throw error.within("request");
   }
+}
+
+DecodedReview::DecodedReview(const std::string& body, JsonDocument& document)
+    : DecodedReview(body, without_last_applied(body), document) {}
+
+DecodedReview::DecodedReview(const std::string& body, const std::optional<std::string>& abridged,
+                             JsonDocument& document)
+    : DecodedReview(document.parse(abridged ? *abridged : body)) {
+  const auto restore = [&](Object& object, Version& version, std::string_view path) {
+    const auto parse = [this, &body, path] {
+      return (whole_ ? *whole_ : whole_.emplace(body)).root().at(path);
+    };
+    if (abridged && object) {
+      object.json = version.json.emplace(parse).view();
+    }
+  };
+  restore(review_.object, object_, "request.object");
+  restore(review_.old, old_, "request.oldObject");
 }
 
 void DecodedReview::decode_request(Json request) {

@@ -16,9 +16,17 @@ namespace dom = simdjson::dom;
 
 static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
 
+/// Returns false, and leaves `value` alone, if `json` has another type.
 template <typename T>
-T value_as(Json json) {
-  return to_element(json).get<T>().value_unsafe();
+bool read(Json json, T& value) {
+  return !is_missing(json) && to_element(json).get(value) == simdjson::SUCCESS;
+}
+
+template <typename T>
+T value_or_empty(Json json) {
+  T value{};
+  read(json, value);
+  return value;
 }
 
 auto sorted_members(Json object) {
@@ -72,8 +80,11 @@ std::string_view explain(simdjson::error_code error) {
 }  // namespace
 
 Json::Type Json::type() const {
-  if (handle_ == Json().handle_) {
+  if (is_missing(*this)) {
     return Type::Null;
+  }
+  if (deferred_source(*this) != nullptr) {
+    return Type::Object;
   }
   switch (to_element(*this).type()) {
     case dom::element_type::ARRAY:
@@ -93,9 +104,9 @@ Json::Type Json::type() const {
 
 Json Json::operator[](std::string_view key) const {
   Json found;
-  if (type() == Type::Object) {
+  if (dom::object members; read(*this, members)) {
     // Of repeated keys the last counts, as it does in the API server.
-    for (const auto [name, value] : value_as<dom::object>(*this)) {
+    for (const auto [name, value] : members) {
       if (name == key) {
         found = to_json(value);
       }
@@ -112,20 +123,17 @@ Json Json::at(std::string_view dotted_path) const {
   return found;
 }
 
-std::string_view Json::text() const {
-  return type() == Type::String ? value_as<std::string_view>(*this) : std::string_view();
-}
+std::string_view Json::text() const { return value_or_empty<std::string_view>(*this); }
 
-std::int64_t Json::integer() const {
-  return type() == Type::Number && to_element(*this).is_int64() ? value_as<std::int64_t>(*this) : 0;
-}
+std::int64_t Json::integer() const { return value_or_empty<std::int64_t>(*this); }
 
-bool Json::is_true() const { return type() == Type::Boolean && value_as<bool>(*this); }
+bool Json::is_true() const { return value_or_empty<bool>(*this); }
 
 std::vector<Json> Json::items() const {
   std::vector<Json> items;
-  if (type() == Type::Array) {
-    for (const dom::element item : value_as<dom::array>(*this)) {
+  if (dom::array array; read(*this, array)) {
+    items.reserve(array.size());
+    for (const dom::element item : array) {
       items.push_back(to_json(item));
     }
   }
@@ -134,8 +142,9 @@ std::vector<Json> Json::items() const {
 
 std::vector<std::pair<std::string_view, Json>> Json::members() const {
   std::vector<std::pair<std::string_view, Json>> members;
-  if (type() == Type::Object) {
-    for (const auto [name, value] : value_as<dom::object>(*this)) {
+  if (dom::object object; read(*this, object)) {
+    members.reserve(object.size());
+    for (const auto [name, value] : object) {
       members.emplace_back(name, to_json(value));
     }
   }
@@ -194,6 +203,10 @@ Json JsonDocument::parse(const std::string& text, std::size_t max_depth) {
   }
   root_ = to_json(root);
   return root_;
+}
+
+Json DeferredJson::view() const {
+  return std::bit_cast<Json>(JsonHandle{this, JsonHandle::deferred});
 }
 
 std::vector<std::string_view> split_json_stream(const std::string& text) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +37,22 @@ class JsonDocument {
   struct Storage;
   std::unique_ptr<Storage> storage_;
   Json root_;
+};
+
+/// A JSON object that is not parsed until something looks inside it. For one thread at a time.
+class DeferredJson {
+ public:
+  explicit DeferredJson(std::function<Json()> parse) : parse_(std::move(parse)) {}
+  DeferredJson(const DeferredJson&) = delete;
+  DeferredJson& operator=(const DeferredJson&) = delete;
+  ~DeferredJson() = default;
+
+  [[nodiscard]] Json view() const;
+  [[nodiscard]] Json parsed() const { return parsed_ ? *parsed_ : parsed_.emplace(parse_()); }
+
+ private:
+  std::function<Json()> parse_;
+  mutable std::optional<Json> parsed_;
 };
 
 /// Splits JSON values that follow one another, as jq prints them. Empty if `text` is anything else.

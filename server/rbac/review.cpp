@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "rbac/versions.hpp"
+
 namespace portcullis {
 namespace {
 
@@ -28,6 +30,11 @@ bool changes_only_lifecycle(const Review& review) {
   static constexpr auto lifecycle =
       std::to_array<std::string_view>({"finalizers", "ownerReferences", "managedFields", "selfLink",
                                        "resourceVersion", "uid", "creationTimestamp"});
+  // Asked first, since the JSON may not have been parsed yet.
+  if ((review.object.role != nullptr || review.object.binding != nullptr) &&
+      !same_content(review.object, review.old)) {
+    return false;
+  }
   const Json now = review.object.json;
   const Json before = review.old.json;
   return now && before && equal_except(now["metadata"], before["metadata"], lifecycle) &&

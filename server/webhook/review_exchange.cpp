@@ -155,7 +155,7 @@ std::optional<Exchange::Step> ReviewExchange::parse() {
     parser_ = std::make_unique<Parser>();
   }
   parser_->capacity = std::max(parser_->capacity, body_.size());
-  parsed_ = std::make_unique<Parsed>(parser_->document.parse(body_), webhook_, options_);
+  parsed_ = std::make_unique<Parsed>(body_, parser_->document, webhook_, options_);
   return std::nullopt;
 }
 

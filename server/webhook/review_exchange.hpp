@@ -36,8 +36,9 @@ class ReviewExchange final : public Exchange, public std::enable_shared_from_thi
     std::size_t capacity = 0;
   };
   struct Parsed {
-    Parsed(Json body, const Webhook& webhook, const Admission::Options& options)
-        : decoded(body),
+    Parsed(const std::string& body, JsonDocument& document, const Webhook& webhook,
+           const Admission::Options& options)
+        : decoded(body, document),
           engine(webhook.parts_.engine.get()),
           admission(decoded.review(), *engine, webhook, options) {}
 

@@ -31,8 +31,8 @@ cli::CommonOptions examples() {
 void fuzz(const std::string& input) {
   static const cli::Setup setup(examples(), cli::Setup::Reach::OnlyIfAsked);
   NoImages images;
-  const JsonDocument document(input);
-  const DecodedReview decoded(document.root());
+  JsonDocument document;
+  const DecodedReview decoded(input, document);
   const Verdict verdict = Evaluator{setup.configuration->engine, *setup.snapshot, images}.by(
       Clock::now() + std::chrono::minutes(1), decoded.review());
   require(!verdict.unjudged);
