@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/http_status.hpp"
-#include "base/json_writer.hpp"
 
 namespace portcullis {
 namespace {
@@ -82,35 +81,41 @@ std::string warning_line(const Decision& decision, bool with_detail) {
   return printable(line, max_warning_bytes);
 }
 
-void add_warnings(JsonValue& response, const std::vector<const Decision*>& warnings,
-                  bool with_detail) {
-  JsonValue& lines = response["warnings"];
+std::vector<std::string> warning_lines(const Verdict& verdict) {
+  const auto warnings = with_action(verdict, Action::Warn);
+  std::vector<std::string> lines;
   std::size_t bytes = 0;
   for (const Decision* warning : warnings) {
-    const std::string line = warning_line(*warning, with_detail);
-    bytes += line.size();
+    bytes += lines.emplace_back(warning_line(*warning, verdict.requester_may_see_detail)).size();
     if (bytes > max_warnings_bytes) {
-      lines.emplace_back(the_rest(warnings.size() - lines.size(), "more warning"));
+      lines.back() = the_rest(warnings.size() - (lines.size() - 1), "more warning");
       break;
     }
-    lines.emplace_back(line);
   }
+  return lines;
 }
+
+struct Status {
+  int code;
+  std::string_view reason;
+  std::string message;
+  bool invites_retry = false;
+};
 
 /// kubectl and Helm retry a 429 or a 503 that says when to, and never a 403.
-JsonValue retryable_status(const Verdict& verdict, const std::string& findings) {
+Status retryable_status(const Verdict& verdict, const std::string& findings) {
   const bool is_busy = verdict.unjudged && (verdict.unjudged->cause == Cause::Conflict ||
                                             verdict.unjudged->cause == Cause::Overloaded);
-  return {{"code", is_busy ? http_status::too_many_requests : http_status::unavailable},
-          {"reason", is_busy ? "TooManyRequests" : "ServiceUnavailable"},
-          {"message", fmt::format("this could not be judged{}{}; try again{}{}",
-                                  verdict.unjudged ? ", as " : "",
-                                  verdict.unjudged ? verdict.unjudged->reason : "",
-                                  findings.empty() ? "" : "\n", findings)},
-          {"details", JsonValue{{"retryAfterSeconds", 1}}}};
+  return {.code = is_busy ? http_status::too_many_requests : http_status::unavailable,
+          .reason = is_busy ? "TooManyRequests" : "ServiceUnavailable",
+          .message = fmt::format("this could not be judged{}{}; try again{}{}",
+                                 verdict.unjudged ? ", as " : "",
+                                 verdict.unjudged ? verdict.unjudged->reason : "",
+                                 findings.empty() ? "" : "\n", findings),
+          .invites_retry = true};
 }
 
-JsonValue status_of(const Verdict& verdict) {
+Status status_of(const Verdict& verdict) {
   const auto denials = with_action(verdict, Action::Deny);
   std::string message = denial_message(denials, verdict.requester_may_see_detail);
   if (std::ranges::all_of(denials, [](const Decision* each) { return each->finding.transient; })) {
@@ -120,56 +125,97 @@ JsonValue status_of(const Verdict& verdict) {
   const bool missing = std::ranges::all_of(denials, [](const Decision* denial) {
     return denial->finding.api_server_status == http_status::not_found;
   });
-  JsonValue status;
-  status["code"] = missing ? http_status::not_found : http_status::forbidden;
-  status["reason"] = missing ? "NotFound" : "Forbidden";
-  status["message"] = std::move(message);
-  return status;
+  return {missing ? http_status::not_found : http_status::forbidden,
+          missing ? "NotFound" : "Forbidden", std::move(message)};
 }
 
-/// `members` follow `allowed`. Nearly every answer has none, so the frame is a template. What
-/// `quote` writes is JSON as well as YAML.
-std::string in_review(const ReviewId& id, bool allowed, const JsonValue& members) {
-  const std::string rest = members.empty() ? "}" : serialize(members).replace(0, 1, ",");
-  return fmt::format(
-      R"({{"apiVersion":"{}","kind":"AdmissionReview","response":{{"uid":{},"allowed":{}{}}})",
-      id.api_version, quote(id.uid), allowed, rest);
-}
+using Annotations = std::vector<std::pair<std::string_view, std::string>>;
 
 /// One for each policy: its gravest finding.
-void add_annotations(JsonValue& response, const Verdict& verdict) {
-  JsonValue& annotations = response["auditAnnotations"];
+Annotations annotations_of(const Verdict& verdict) {
+  Annotations annotations;
   for (const Action action : {Action::Deny, Action::Warn, Action::Audit, Action::Exempt}) {
     for (const Decision& decision : verdict.decisions) {
-      if (decision.action != action || annotations.contains(decision.policy->definition.name)) {
+      const std::string_view policy = decision.policy->definition.name;
+      if (decision.action != action || std::ranges::any_of(annotations, [&](const auto& each) {
+            return each.first == policy;
+          })) {
         continue;
       }
       const std::string& text =
           decision.exemption == nullptr ? decision.finding.message : decision.exemption->reason;
-      annotations[decision.policy->definition.name] =
-          fmt::format("{}: {}", to_string(action), printable(text, max_annotation_bytes));
+      annotations.emplace_back(
+          policy, fmt::format("{}: {}", to_string(action), printable(text, max_annotation_bytes)));
     }
   }
+  return annotations;
 }
+
+/// Writes the answer as it goes, since building a document and then writing that would take a
+/// third of a denial's time.
+class Answer {
+ public:
+  Answer(const ReviewId& id, bool allowed) {
+    constexpr std::size_t usual_size = 1000;
+    text_.reserve(usual_size);
+    text_.append(R"({"apiVersion":")").append(id.api_version);
+    text_.append(R"(","kind":"AdmissionReview","response":{"uid":)");
+    append_quoted(text_, id.uid);
+    text_.append(allowed ? R"(,"allowed":true)" : R"(,"allowed":false)");
+  }
+
+  void add(const Status& status) {
+    text_.append(R"(,"status":{"code":)").append(std::to_string(status.code));
+    if (!status.reason.empty()) {
+      add_member(",", "reason", status.reason);
+    }
+    add_member(",", "message", status.message);
+    text_.append(status.invites_retry ? R"(,"details":{"retryAfterSeconds":1}})" : "}");
+  }
+
+  void add_warnings(const std::vector<std::string>& lines) {
+    std::string_view separator = R"(,"warnings":[)";
+    for (const std::string& line : lines) {
+      append_quoted(text_.append(std::exchange(separator, ",")), line);
+    }
+    text_.append(lines.empty() ? "" : "]");
+  }
+
+  void add_annotations(const Annotations& annotations) {
+    std::string_view separator = R"(,"auditAnnotations":{)";
+    for (const auto& [key, value] : annotations) {
+      add_member(std::exchange(separator, ","), key, value);
+    }
+    text_.append(annotations.empty() ? "" : "}");
+  }
+
+  std::string finish() { return std::move(text_.append("}}")); }
+
+ private:
+  void add_member(std::string_view separator, std::string_view key, std::string_view value) {
+    append_quoted(text_.append(separator), key);
+    append_quoted(text_.append(":"), value);
+  }
+
+  std::string text_;
+};
 
 }  // namespace
 
 std::string render_response(const ReviewId& id, const Verdict& verdict) {
-  JsonValue members;
+  Answer answer(id, verdict.allowed());
   if (!verdict.allowed()) {
-    members["status"] = status_of(verdict);
+    answer.add(status_of(verdict));
   }
-  if (const auto warnings = with_action(verdict, Action::Warn); !warnings.empty()) {
-    add_warnings(members, warnings, verdict.requester_may_see_detail);
-  }
-  if (!verdict.decisions.empty()) {
-    add_annotations(members, verdict);
-  }
-  return in_review(id, verdict.allowed(), members);
+  answer.add_warnings(warning_lines(verdict));
+  answer.add_annotations(annotations_of(verdict));
+  return answer.finish();
 }
 
 std::string render_refusal(const ReviewId& id, int code, std::string_view message) {
-  return in_review(id, false, {{"status", JsonValue{{"code", code}, {"message", message}}}});
+  Answer answer(id, false);
+  answer.add({code, "", std::string(message)});
+  return answer.finish();
 }
 
 }  // namespace portcullis
