@@ -1,6 +1,6 @@
 portcullis_library(base base
   USES Boost::headers date::date fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto
-       PkgConfig::Yaml simdjson::simdjson spdlog::spdlog Threads::Threads)
+       PkgConfig::Yaml simdjson::simdjson Threads::Threads)
 portcullis_library(rbac rbac USES portcullis_base)
 portcullis_library(admission admission USES portcullis_rbac)
 
