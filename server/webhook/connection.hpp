@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include <boost/asio/write.hpp>
-#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -180,7 +179,9 @@ class Connection {
         co_return false;
       }
     }
-    slot_.trusted = slot_.trusted || accepted;
+    if (accepted && !std::exchange(slot_.trusted, true)) {
+      keep_tls_buffers();
+    }
     slot_.stalled_after = slot_.trusted ? Deadline::max() : received + connection_delay;
     const bool keep_alive = !error && parser.is_done() && request.keep_alive() && !state_.draining;
     const std::string message =
@@ -267,7 +268,7 @@ class Connection {
   }
 
   Task<> send_interim(http::status status) {
-    const std::string message = serialize({}, static_cast<unsigned>(status), "");
+    const std::string message = start_message(status, 0) + "\r\n";
     co_await asio::async_write(stream_, asio::buffer(message), awaited);
   }
 
@@ -307,30 +308,42 @@ class Connection {
     co_return std::nullopt;
   }
 
-  /// Into one buffer, as Beast's own write would walk a chain of them several times.
-  static std::string serialize(const http::fields& fields, unsigned status, std::string_view body) {
-    constexpr unsigned http_1_1 = 11;
-    std::string message =
-        boost::beast::buffers_to_string(http::fields::writer(fields, http_1_1, status).get());
-    message += body;
+  static std::string start_message(http::status status, std::size_t body_bytes) {
+    constexpr std::size_t usual_head_bytes = 128;
+    std::string message;
+    message.reserve(usual_head_bytes + body_bytes);
+    message.append("HTTP/1.1 ").append(std::to_string(static_cast<unsigned>(status)));
+    message.append(" ").append(http::obsolete_reason(status)).append("\r\n");
     return message;
   }
 
+  /// No header comes from a caller, so none needs Beast's writer, which is slow for so few.
   static std::string to_message(const Response& response, bool keep_alive, bool head) {
-    http::fields fields;
-    fields.set(http::field::content_type, response.content_type);
+    std::string message =
+        start_message(static_cast<http::status>(response.status), response.body.size());
+    const auto add_header = [&](std::string_view name, std::string_view value) {
+      message.append(name).append(": ").append(value).append("\r\n");
+    };
+    add_header("Content-Type", response.content_type);
     if (!response.allow.empty()) {
-      fields.set(http::field::allow, response.allow);
+      add_header("Allow", response.allow);
     }
     if (response.status == http_status::unavailable) {
-      fields.set(http::field::retry_after, "1");
+      add_header("Retry-After", "1");
     }
     if (!keep_alive) {
-      fields.set(http::field::connection, "close");
+      add_header("Connection", "close");
     }
-    fields.set(http::field::content_length, std::to_string(response.body.size()));
-    return serialize(fields, static_cast<unsigned>(response.status),
-                     head ? "" : std::string_view(response.body));
+    add_header("Content-Length", std::to_string(response.body.size()));
+    message.append("\r\n").append(head ? "" : std::string_view(response.body));
+    return message;
+  }
+
+  /// Asio has OpenSSL free its buffers after every record. That is right for strangers.
+  void keep_tls_buffers() {
+    if constexpr (std::is_same_v<Stream, TlsStream>) {
+      SSL_clear_mode(stream_.native_handle(), SSL_MODE_RELEASE_BUFFERS);
+    }
   }
 
   /// Closing with bytes unread would reset the connection, and could cost the caller its answer.
