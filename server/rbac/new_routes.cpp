@@ -56,7 +56,7 @@ RuleList example_beyond(const Permissions& held, std::span<const Role* const> so
     const Power power = first_of(powers);
     const auto source = std::ranges::find_if(
         sources, [&](const Role* each) { return (powers_of(*each).any() & set_of(power)) != 0; });
-    held.subtract_from(*example_of(power, **source).begin(), gained);
+    held.subtract_from(example_of(power, **source), gained);
     if (!gained.empty()) {
       return gained;
     }

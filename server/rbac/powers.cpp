@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <limits>
 
 #include "rbac/aggregation.hpp"
 #include "rbac/rule_fields.hpp"
@@ -62,6 +63,17 @@ constexpr PowerSet cluster_wide_only =
            CreateClusterRoleBindings, EscalateClusterRoles, UpdateClusterRoles, ProxyToNodes,
            RequestCertificates, ApproveCertificates, ApproveForSigners, WriteWebhooks);
 
+RuleMask rows_of(Power power) {
+  static constexpr auto rows = [] {
+    std::array<RuleMask, std::numeric_limits<PowerSet>::digits> masks{};
+    for (std::size_t row = 0; row < table.size(); ++row) {
+      masks.at(static_cast<std::size_t>(table.at(row).first)) |= RuleMask{1} << row;
+    }
+    return masks;
+  }();
+  return rows.at(static_cast<std::size_t>(power));
+}
+
 /// The table as rules, indexed so that a few look-ups say which rows a role's rule touches.
 class Rows {
  public:
@@ -71,6 +83,14 @@ class Rows {
   }
 
   [[nodiscard]] Rules rules() const { return rules_; }
+
+  [[nodiscard]] bool gives(const Rule& rule, Power power) const {
+    // Most rules differ from any one power in their verbs, of which there are few to look up.
+    const auto may_give = [&](std::string_view verb) {
+      return verb == "*" || (block_.accepting_verb(verb) & rows_of(power)) != 0;
+    };
+    return std::ranges::any_of(rule.verbs, may_give) && (given_by(rule) & set_of(power)) != 0;
+  }
 
   [[nodiscard]] PowerSet given_by(const Rule& rule) const {
     RuleMask rows = ~RuleMask{0} >> (RuleBlock::capacity - table.size());
@@ -179,7 +199,7 @@ std::vector<std::string_view> names_with(Power power, const Role& role) {
     return names;
   }
   for (const Rule& rule : role.rules) {
-    if (!rule.resource_names.empty() && (Rows::all().given_by(rule) & set_of(power)) != 0) {
+    if (!rule.resource_names.empty() && Rows::all().gives(rule, power)) {
       // No target is called "", which stands for any.
       std::ranges::remove_copy(rule.resource_names, std::back_inserter(names), std::string_view());
     }
@@ -188,9 +208,7 @@ std::vector<std::string_view> names_with(Power power, const Role& role) {
 }
 
 std::size_t first_rule_with(Power power, const Role& role) {
-  const auto gives = [&](const Rule& rule) {
-    return (Rows::all().given_by(rule) & set_of(power)) != 0;
-  };
+  const auto gives = [&](const Rule& rule) { return Rows::all().gives(rule, power); };
   return static_cast<std::size_t>(std::ranges::find_if(role.rules, gives) - role.rules.begin());
 }
 
@@ -205,6 +223,34 @@ RuleList rules_with(Power power, const Role& role) {
     }
   }
   return rules;
+}
+
+Rule example_of(Power power, const Role& role) {
+  if (power == Everything) {
+    return full_authority().front();
+  }
+  const Rows& rows = Rows::all();
+  const auto unnamed = std::ranges::find_if(role.rules, [&](const Rule& rule) {
+    return rule.resource_names.empty() && rows.gives(rule, power);
+  });
+  const Rule& rule =
+      unnamed != role.rules.end() ? *unnamed : role.rules[first_rule_with(power, role)];
+  for (RuleMask left = rows_of(power); left != 0; left &= left - 1) {
+    const Rule& row = rows.rules()[static_cast<std::size_t>(std::countr_zero(left))];
+    RuleList common;
+    intersect(row, rule, common);
+    if (!common.empty()) {
+      // A row has no wildcards, so each word in common is one of its own.
+      const auto first = [](Names words, Names shared) {
+        return Names(std::ranges::find(words, shared.front()), 1);
+      };
+      return {.api_groups = row.api_groups,
+              .resources = first(row.resources, common.begin()->resources),
+              .resource_names = rule.resource_names,
+              .verbs = first(row.verbs, common.begin()->verbs)};
+    }
+  }
+  return rule;
 }
 
 std::vector<ObjectRef> aims_of(const Role& role) {

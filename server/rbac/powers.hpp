@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <initializer_list>
 #include <vector>
@@ -50,6 +51,9 @@ constexpr PowerSet set_of(Each... powers) {
   return ((PowerSet{1} << static_cast<unsigned>(powers)) | ...);
 }
 
+/// `powers` must not be empty.
+inline Power first_of(PowerSet powers) { return static_cast<Power>(std::countr_zero(powers)); }
+
 inline constexpr PowerSet certain_powers = set_of(Power::UpdateWorkloads) - 1;
 
 /// What some rules give of the powers.
@@ -81,6 +85,9 @@ std::vector<std::string_view> names_with(Power power, const Role& role);
 std::size_t first_rule_with(Power power, const Role& role);
 /// The part of the role's own rules that gives `power`.
 RuleList rules_with(Power power, const Role& role);
+/// One verb on one resource by which the role's own rules give `power`, as they must; on every
+/// name, if they give that. It refers to the role's text.
+Rule example_of(Power power, const Role& role);
 
 /// What `Rbac::roles_aimed_at` finds the role by. These are the powers that reach into a namespace
 /// from outside it and yet do not make their holder cluster-admin, so that a search for those who

@@ -5,15 +5,6 @@
 
 namespace portcullis {
 
-RuleList example_of(Power power, const Role& role) {
-  const RuleList rules = rules_with(power, role);
-  Rule example = *std::ranges::min_element(
-      rules, {}, [](const Rule& rule) { return !rule.resource_names.empty(); });
-  example.resources = example.resources.first(1);
-  example.verbs = example.verbs.first(1);
-  return RuleList({&example, 1});
-}
-
 std::size_t RoleContents::Hash::operator()(const ObjectRef& role) const {
   // Tripled, so that a name and a namespace that are the same do not cancel out.
   return hash_text(role.name) ^ (role.ns.empty() ? 0 : 3 * hash_text(role.ns));

@@ -1,17 +1,11 @@
 #pragma once
 
-#include <bit>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "rbac/powers.hpp"
 
 namespace portcullis {
-
-/// `powers` must not be empty.
-inline Power first_of(PowerSet powers) { return static_cast<Power>(std::countr_zero(powers)); }
-/// One verb on one resource by which the role's own rules give `power`, as they must.
-RuleList example_of(Power power, const Role& role);
 
 /// What a binding to a role gives. A search meets the same few roles again and again, so each is
 /// looked up, and its aggregation followed, only once.
