@@ -73,12 +73,6 @@ Fix fix_for(const NewRoute& opened, const Part& part, const Review& review) {
                 "that has no powerful account"};
 }
 
-void add_witnesses(const Route& route, const Rbac& rbac, Finding& finding) {
-  for (const ObjectRef& object : objects_on(route, rbac)) {
-    finding.witnesses.objects.emplace_back(object);
-  }
-}
-
 // Shares of the review's work budget. Together they leave some of it over, so that a search that
 // runs out is reported by this policy, which knows why.
 constexpr std::uint64_t first_share = 250'000;
@@ -174,7 +168,11 @@ class RbacReach final : public Policy {
       detail += fmt::format("{} gains a route too.\n", describe(other.subject));
     }
     detail.pop_back();
-    add_witnesses(first.route, rbac, finding);
+    // Only a denial is confirmed.
+    for (const ObjectRef& object :
+         declared_ ? objects_on(first.route, rbac) : std::vector<ObjectRef>()) {
+      finding.witnesses.objects.emplace_back(object);
+    }
     return finding;
   }
 
@@ -184,7 +182,7 @@ class RbacReach final : public Policy {
     if (binding->ref() == review.target) {
       part.subject = position_of(*account, review);
     }
-    Finding finding{
+    return {
         .severity = Severity::Warn,
         .field = part.field(),
         .message = fmt::format("this lets {} gain permissions beyond {} by acting as a service "
@@ -199,10 +197,6 @@ class RbacReach final : public Policy {
             spill.way_in.route.size() + 1, describe(*account), describe_plainly(spill.gain.rules),
             spill.gain.is_example ? ", among other things," : "", in_scope(binding->meta.ns),
             describe(binding->ref()), describe(binding->role))};
-    add_witnesses(spill.way_in.route, rbac, finding);
-    finding.witnesses.objects.emplace_back(binding->ref());
-    finding.witnesses.objects.emplace_back(binding->role);
-    return finding;
   }
 
   bool declared_;
