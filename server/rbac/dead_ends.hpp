@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,8 +24,13 @@ class DeadEnds {
 
   /// False if there may be such a route.
   bool has(std::string_view ns);
-  /// Likewise for the groups that every service account is in.
-  bool has_common_groups() { return has(""); }
+  /// Likewise for system:authenticated or system:serviceaccounts; false for any other group.
+  bool has_group(std::string_view group);
+  /// What ClusterRoleBindings may give `group` of the powers for certain steps, if it is one of
+  /// those two.
+  std::optional<PowerSet> cluster_wide_powers_of(std::string_view group);
+  /// Takes over what holds of RBAC that has all of this one's grants, and perhaps more.
+  void learn_from(const DeadEnds& wider) { group_exits_ = wider.group_exits_; }
 
  private:
   /// Where some bindings give powers.
@@ -34,11 +40,12 @@ class DeadEnds {
   };
 
   Exits exits_through(std::span<const Binding* const> bindings);
-  const Exits& common_exits();
+  /// Null unless every service account is in the group.
+  const Exits* exits_of(std::string_view group);
 
   const Rbac& rbac_;
   RoleContents& roles_;
-  std::optional<Exits> common_exits_;
+  std::array<std::optional<Exits>, 2> group_exits_;
   StringMap<bool, std::string_view> is_dead_end_;
 };
 

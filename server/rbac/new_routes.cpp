@@ -429,7 +429,7 @@ std::optional<Holder> NewRoutes::cut(const NewRoute& opened) {
       std::ranges::remove_copy(binding->subjects, std::back_inserter(others), *subject);
       const Binding without{binding->meta, binding->role, others};
       const RbacWith then(is_, binding->ref(), {.binding = &without});
-      if (!Reach(then, after_.roles()).route_to_admin(opened.subject)) {
+      if (!Reach(then, after_).route_to_admin(opened.subject)) {
         return Holder{binding, subject};
       }
     }

@@ -113,7 +113,16 @@ std::vector<Edge> Reach::edges_from(const Subject& subject, std::string_view ns,
 
 PowerSet Reach::cluster_wide_powers(const Subject& subject, Names groups) {
   PowerSet powers = 0;
-  for (const Binding* binding : rbac_.bindings_of(user_of(subject, groups), "")) {
+  User user = user_of(subject, groups);
+  if (skips_dead_ends()) {
+    std::erase_if(groups_, [&](std::string_view group) {
+      const auto known = dead_ends_.cluster_wide_powers_of(group);
+      powers |= known.value_or(0);
+      return known.has_value();
+    });
+    user.groups = groups_;
+  }
+  for (const Binding* binding : rbac_.bindings_of(user, "")) {
     powers |= roles_.of(binding->role).powers.any();
   }
   return powers;
@@ -181,9 +190,7 @@ std::vector<Edge> Reach::edges_from_subject(const Subject& subject, Names groups
     edges.push_back({to, Route{RouteStep{&step_built_in(subject), subject, to}}});
   }
   for (const std::string_view group : user_of(subject, groups).groups) {
-    const bool is_common =
-        group == authenticated_group.name || group == service_accounts_group.name;
-    if (!is_common || !skips_dead_ends() || !dead_ends_.has_common_groups()) {
+    if (!skips_dead_ends() || !dead_ends_.has_group(group)) {
       edges.push_back({Target::of({true, group})});
     }
   }
@@ -234,7 +241,7 @@ std::vector<Edge> Reach::edges_from_accounts(const Target& accounts) {
   }
   if (accounts.name.empty()) {
     // Every namespace has an account called default.
-    if (!skips_dead_ends() || !dead_ends_.has_common_groups()) {
+    if (!skips_dead_ends() || !dead_ends_.has_group(service_accounts_group.name)) {
       found.push_back(service_accounts_group);
     }
     if (accounts.ns.empty() || accounts.ns == "kube-system") {

@@ -38,8 +38,10 @@ class Reach {
 
   explicit Reach(const Rbac& rbac) : rbac_(rbac) {}
   Reach(const Rbac& rbac, const Options& options) : rbac_(rbac), options_(options) {}
-  /// For RBAC that differs from the one that `roles` reads in its bindings alone.
-  Reach(const Rbac& rbac, RoleContents& roles) : rbac_(rbac), roles_(roles) {}
+  /// For the RBAC of `wider` less some of its bindings' subjects. `wider` must outlive this.
+  Reach(const Rbac& rbac, Reach& wider) : rbac_(rbac), roles_(wider.roles_) {
+    dead_ends_.learn_from(wider.dead_ends_);
+  }
   Reach(const Reach&) = delete;
   Reach& operator=(const Reach&) = delete;
   ~Reach() = default;
@@ -77,6 +79,7 @@ class Reach {
   std::vector<Edge> edges_from_subject(const Subject& subject, Names groups);
   std::vector<Edge> edges_from_accounts(const Target& accounts);
   std::vector<Subject> accounts_of(std::string_view ns);
+  /// At least those for the steps that count.
   PowerSet cluster_wide_powers(const Subject& subject, Names groups = {});
   [[nodiscard]] bool skips_dead_ends() const { return !options_.exhaustive && !options_.possible; }
   /// Whether RoleBindings in `ns` cannot help someone with these cluster-wide powers.
