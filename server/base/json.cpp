@@ -173,15 +173,19 @@ struct JsonDocument::Storage {
 
 JsonDocument::JsonDocument() : storage_(std::make_unique<Storage>()) {}
 JsonDocument::JsonDocument(const std::string& text, std::size_t max_depth) : JsonDocument() {
-  parse(text, max_depth);
+  // Enough for a watch event or a manifest, and too little for the page of a list.
+  parse(text, max_depth, std::size_t{16} * 1024);
 }
 JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
 JsonDocument& JsonDocument::operator=(JsonDocument&&) noexcept = default;
 JsonDocument::~JsonDocument() = default;
 
 Json JsonDocument::parse(const std::string& text, std::size_t max_depth) {
-  // A parser's working memory is several times the text, so only a small one is kept for reuse.
-  constexpr std::size_t reused_capacity = std::size_t{256} * 1024;
+  return parse(text, max_depth, std::size_t{256} * 1024);
+}
+
+Json JsonDocument::parse(const std::string& text, std::size_t max_depth,
+                         std::size_t reused_capacity) {
   static thread_local dom::parser reused;
   dom::parser single_use;
   dom::parser& parser = text.size() <= reused_capacity ? reused : single_use;

@@ -35,6 +35,11 @@ class JsonDocument {
 
  private:
   struct Storage;
+
+  /// A parser's working memory is several times the text, so the thread keeps it for the next
+  /// document only up to `reused_capacity`.
+  Json parse(const std::string& text, std::size_t max_depth, std::size_t reused_capacity);
+
   std::unique_ptr<Storage> storage_;
   Json root_;
 };

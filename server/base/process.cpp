@@ -57,7 +57,7 @@ std::size_t raise_descriptor_limit() {
 void tune_allocator() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started
   mallopt(M_MMAP_THRESHOLD, 512 * 1024);
-  mallopt(M_TRIM_THRESHOLD, 1024 * 1024);
+  mallopt(M_TRIM_THRESHOLD, 512 * 1024);
   mallopt(M_ARENA_MAX, 4);
   // NOLINTEND(concurrency-mt-unsafe)
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "report/audit.hpp"
 
 namespace portcullis {
@@ -30,6 +31,7 @@ void audit_once(const std::stop_token& stop, const Webhook::Parts& parts) {
     parts.metrics.count(Fault::Audit);
     log::write(log::Level::Warn, "audit failed", {{"error", error.what()}});
   }
+  release_free_memory();
   parts.metrics.record_audit(standing);
 }
 

@@ -68,7 +68,9 @@ class HttpClient::Transfer {
     curl_multi_remove_handle(multi_.get(), easy_.get());
     curl_easy_reset(easy_.get());
     headers.clear();
-    received_.clear();
+    // A watch follows a list, and would hold on to what its pages took.
+    std::string().swap(received_);
+    std::string().swap(handed_out_);
     header_bytes_ = 0;
     status_ = 0;
     result_.reset();

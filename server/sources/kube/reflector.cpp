@@ -24,7 +24,7 @@ constexpr auto longest_backoff = 10s;
 }  // namespace
 
 Reflector::Request Reflector::next(Clock::time_point wanted) {
-  buffer_ = std::string();
+  std::string().swap(buffer_);  // Assigning would keep what the last page took.
   opened_ = false;
   heard_ = false;
   const Clock::duration delay = std::exchange(delay_, {});
