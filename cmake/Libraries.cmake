@@ -8,8 +8,9 @@ endfunction()
 
 # One static library from a folder's sources, with its YAML and JSON files embedded. It names only
 # the libraries beneath it, so a call in the wrong direction fails to link in that folder's tests.
+# COLD marks code that sets up or waits for the network, whose size matters more than its speed.
 function(portcullis_library name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "COLD" "" "USES")
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   file(GLOB tables CONFIGURE_DEPENDS "${folder}/*.yaml" "${folder}/*.json")
   set(target portcullis_${name})
@@ -21,6 +22,9 @@ function(portcullis_library name folder)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${target} PUBLIC ${arg_USES})
   portcullis_strict(${target})
+  if(arg_COLD AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O[23]")
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
   portcullis_use_precompiled_headers(${target} library_headers)
   foreach(table IN LISTS tables)
     portcullis_embed(${target} "${table}")
