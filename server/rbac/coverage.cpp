@@ -26,6 +26,38 @@ struct Axis {
   std::size_t offset;
 };
 
+/// Starts from all of the block's rules, and has `along(rules, terms, accepting)` narrow them on
+/// each axis of the box in turn. `accepting(term)` gives the rules that accept one term.
+RuleMask narrow(const RuleBlock& block, const Rule& box, const auto& along) {
+  RuleMask rules = box.resource_names.empty() ? block.accepting_every_name() : ~RuleMask{0};
+  std::uint64_t steps = 0;
+  const auto on_axis = [&](Names terms, const auto& accepting) {
+    if (!terms.empty() && rules != 0) {
+      rules = along(rules, terms, [&](std::string_view term) {
+        steps += steps_per_lookup + (term.size() / 16);
+        return accepting(term);
+      });
+    }
+  };
+  on_axis(box.api_groups, [&](auto group) { return block.accepting_group(group); });
+  on_axis(box.resources, [&](auto resource) { return block.accepting_resource(resource); });
+  on_axis(box.resource_names, [&](auto name) { return block.accepting_name(name); });
+  on_axis(box.non_resource_urls, [&](auto url) { return block.accepting_url(url); });
+  on_axis(box.verbs, [&](auto verb) { return block.accepting_verb(verb); });
+  WorkBudget::spend(steps);
+  return rules;
+}
+
+/// The block's rules that each cover the whole box.
+RuleMask covering(const RuleBlock& block, const Rule& box) {
+  return narrow(block, box, [](RuleMask rules, Names terms, const auto& accepting) {
+    for (auto term = terms.begin(); term != terms.end() && rules != 0; ++term) {
+      rules &= accepting(*term);
+    }
+    return rules;
+  });
+}
+
 class Subtraction {
  public:
   /// Without `missing`, it stops at the first gap.
@@ -49,15 +81,10 @@ class Subtraction {
  private:
   bool subtract(const Rule& box) {
     // Nearly always one held rule covers the whole box.
-    SmallVector<const RuleBlock*, 8> touching;
     for (const RuleIndex* index : held_) {
       for (const RuleBlock& block : index->blocks()) {
-        const Match match = look_up(block, box, [](RuleMask /*rules*/) {});
-        if (match.covering != 0) {
+        if (covering(block, box) != 0) {
           return true;
-        }
-        if (match.touching != 0) {
-          touching.push_back(&block);
         }
       }
     }
@@ -71,44 +98,27 @@ class Subtraction {
       }
     }
     Candidates candidates;
-    for (const RuleBlock* block : touching) {
-      candidates.push_back(
-          look_up(*block, box, [this](RuleMask rules) { masks_.push_back(rules); }).touching);
+    for (const RuleIndex* index : held_) {
+      for (const RuleBlock& block : index->blocks()) {
+        if (const RuleMask rules = touching(block, box); rules != 0) {
+          candidates.push_back(rules);
+        } else {
+          masks_.resize(candidates.size() * terms_);
+        }
+      }
     }
     return split(box, 0, candidates);
   }
 
-  struct Match {
-    RuleMask touching;
-    RuleMask covering;
-  };
-
-  /// Passes each term's mask to `note`, stopping as soon as no rule of the block can touch the box.
-  static Match look_up(const RuleBlock& block, const Rule& box, const auto& note) {
-    const RuleMask all = box.resource_names.empty() ? block.accepting_every_name() : ~RuleMask{0};
-    Match match{all, all};
-    std::uint64_t steps = 0;
-    const auto along = [&](Names terms, const auto& accepting) {
-      if (terms.empty() || match.touching == 0) {
-        return;
-      }
-      RuleMask touching = 0;
+  /// Appends each term's mask, stopping as soon as no rule of the block can touch the box.
+  RuleMask touching(const RuleBlock& block, const Rule& box) {
+    return narrow(block, box, [this](RuleMask rules, Names terms, const auto& accepting) {
+      RuleMask any = 0;
       for (const std::string_view term : terms) {
-        const RuleMask rules = accepting(term);
-        note(rules);
-        touching |= rules;
-        match.covering &= rules;
-        steps += steps_per_lookup + (term.size() / 16);
+        any |= masks_.emplace_back(accepting(term));
       }
-      match.touching &= touching;
-    };
-    along(box.api_groups, [&](auto group) { return block.accepting_group(group); });
-    along(box.resources, [&](auto resource) { return block.accepting_resource(resource); });
-    along(box.resource_names, [&](auto name) { return block.accepting_name(name); });
-    along(box.non_resource_urls, [&](auto url) { return block.accepting_url(url); });
-    along(box.verbs, [&](auto verb) { return block.accepting_verb(verb); });
-    WorkBudget::spend(steps);
-    return match;
+      return rules & any;
+    });
   }
 
   struct Slice {
