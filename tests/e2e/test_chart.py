@@ -100,7 +100,8 @@ def test_the_emergency_comes_first_and_reaches_pods_that_already_run():
 
 @pytest.mark.parametrize("slip", [
     "config.policies.dead-rule.mode=warn", "config.policies.cpo-capabilities.capabilities[0].label=x",
-    "config.policies.cpo-capabilities.capabilities=x", "config.platforms.acme.reconcilers=x"])
+    "config.policies.cpo-capabilities.capabilities=x", "config.platforms.acme.reconcilers=x",
+    "networkPolicy.enabled=true"])
 def test_no_slip_in_the_configuration_fails_an_emergency(slip):
     assert template(slip).returncode != 0 and rendered(slip, "emergency=true")
 

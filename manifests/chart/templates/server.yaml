@@ -122,7 +122,9 @@ kind: PriorityClass
 value: 1000000000
 description: RBAC writes fail while Portcullis is not running.
 {{- end }}
-{{- if .Values.networkPolicy.enabled }}
+{{- $hasPeers := or .Values.networkPolicy.apiServerCIDRs .Values.networkPolicy.from }}
+{{- /* Without peers it cannot be written, and that must not fail the upgrade that declares an emergency. */}}
+{{- if and .Values.networkPolicy.enabled (or $hasPeers (not .Values.emergency)) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -147,7 +149,7 @@ spec:
         {{- range .Values.networkPolicy.from }}
         - {{ toJson . }}
         {{- end }}
-        {{- if not (or .Values.networkPolicy.apiServerCIDRs .Values.networkPolicy.from) }}
+        {{- if not $hasPeers }}
         {{- fail "networkPolicy.apiServerCIDRs or networkPolicy.from must say where the API server calls from" }}
         {{- end }}
 {{- end }}
