@@ -16,7 +16,8 @@ namespace portcullis {
 /// Backs the arrays and text of views, all freed together.
 class Arena {
  public:
-  Arena() = default;
+  /// Most hold a rule or two, and a small block is quicker to come by.
+  Arena() : memory_(std::size_t{512}) {}
   /// Fills `first` before it allocates, and throws TooLarge rather than hand out more than `limit`.
   explicit Arena(std::span<std::byte> first, std::size_t limit = unlimited)
       : memory_(first.data(), first.size()), limit_(limit) {}

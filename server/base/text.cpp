@@ -52,7 +52,8 @@ void move_character(std::string_view& text, std::string& out) {
   text = {end, text.end()};
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
+/// Gives up with `enough` once it can be no less.
+std::size_t edit_distance(std::string_view from, std::string_view to, std::size_t enough) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char c : from) {
@@ -60,6 +61,9 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     for (std::size_t i = 1; i < row.size(); ++i) {
       const std::size_t substituted = diagonal + (c == to[i - 1] ? 0 : 1);
       diagonal = std::exchange(row[i], std::min({substituted, row[i] + 1, row[i - 1] + 1}));
+    }
+    if (std::ranges::min(row) >= enough) {
+      return enough;
     }
   }
   return row.back();
@@ -140,7 +144,8 @@ std::optional<std::string_view> nearest(std::string_view word,
     if (longer - shorter >= fewest) {
       continue;
     }
-    if (const std::size_t edits = edit_distance(wanted, lowercase(candidate)); edits < fewest) {
+    if (const std::size_t edits = edit_distance(wanted, lowercase(candidate), fewest);
+        edits < fewest) {
       fewest = edits;
       best = candidate;
     }

@@ -65,16 +65,26 @@ void RuleList::add(const Rule& rule) {
   if (!arena_) {
     arena_ = std::make_unique<Arena>();
   }
-  const std::size_t used_before = arena_->used();
-  Rule copy;
+  std::size_t name_count = 0;
+  std::size_t text_bytes = 0;
   for (const RuleField& field : rule_fields) {
-    const auto names = arena_->array<std::string_view>((rule.*field.names).size());
-    std::ranges::transform(rule.*field.names, names.begin(),
-                           [&](std::string_view name) { return arena_->copy(name); });
-    copy.*field.names = names;
+    name_count += (rule.*field.names).size();
+    for (const std::string_view name : rule.*field.names) {
+      text_bytes += name.size();
+    }
   }
   // A step a byte, so that the work budget bounds memory too.
-  WorkBudget::spend(sizeof(Rule) + arena_->used() - used_before);
+  WorkBudget::spend(sizeof(Rule) + (name_count * sizeof(std::string_view)) + text_bytes);
+  std::string_view* names = arena_->array<std::string_view>(name_count).data();
+  char* text = arena_->array<char>(text_bytes).data();
+  Rule copy;
+  for (const RuleField& field : rule_fields) {
+    copy.*field.names = {names, (rule.*field.names).size()};
+    for (const std::string_view name : rule.*field.names) {
+      *names++ = {text, name.size()};
+      text = std::ranges::copy(name, text).out;
+    }
+  }
   rules_.push_back(copy);
 }
 
