@@ -19,8 +19,10 @@ namespace portcullis::yaml {
 namespace {
 
 using Type = Node::Type;
+using std::string_view_literals::operator""sv;
 
-constexpr std::size_t usual_members = 4;
+constexpr std::size_t usual_children = 4;
+constexpr std::string_view step_separators = ".[]";
 
 // kubectl reads YAML 1.1, in which `off` and `n` are booleans.
 constexpr auto null_words = std::to_array<std::string_view>({"", "~", "null", "Null", "NULL"});
@@ -51,7 +53,9 @@ Type plain_type(const std::string& text) {
   if ((first >= '0' && first <= '9') || first == '+' || first == '-' || first == '.') {
     return to_number(text) ? Type::Number : Type::String;
   }
-  if (constexpr std::size_t longest_word = 5; text.size() > longest_word) {
+  constexpr std::size_t longest_word = 5;
+  constexpr std::string_view initials = "~nNyYoOtTfF";
+  if (text.size() > longest_word || std::ranges::find(initials, first) == initials.end()) {
     return Type::String;
   }
   if (contains(null_words, text)) {
@@ -62,6 +66,18 @@ Type plain_type(const std::string& text) {
 
 std::string_view view(const yaml_char_t* text) {
   return text == nullptr ? std::string_view() : reinterpret_cast<const char*>(text);
+}
+
+std::optional<std::string> anchor_of(const yaml_event_t& event) {
+  const yaml_char_t* anchor = nullptr;
+  if (event.type == YAML_SCALAR_EVENT) {
+    anchor = event.data.scalar.anchor;
+  } else if (event.type == YAML_SEQUENCE_START_EVENT) {
+    anchor = event.data.sequence_start.anchor;
+  } else {
+    anchor = event.data.mapping_start.anchor;
+  }
+  return anchor == nullptr ? std::nullopt : std::optional<std::string>(view(anchor));
 }
 
 int line_of(const yaml_mark_t& mark) { return static_cast<int>(mark.line) + 1; }
@@ -162,7 +178,9 @@ class Parser {
         document_line_ = line_of(event_.start_mark);
         anchors_.clear();
         advance();
-        return node(1);
+        Node document;
+        read_value(document, 1);
+        return document;
       }
     }
     return std::nullopt;
@@ -212,41 +230,38 @@ class Parser {
     }
   }
 
-  /// Reads the value that starts at the current event.
-  Node node(std::size_t depth, bool is_items = false) {
+  /// Reads the value that starts at the current event into a new node, which is already in its
+  /// place.
+  void read_value(Node& read, std::size_t depth, bool is_items = false) {
     check_depth(depth);
-    Node read{.line = line_of(event_.start_mark), .file = file_};
+    read.line = line_of(event_.start_mark);
+    read.file = file_;
     read.span = {offsets_.of(event_.start_mark), offsets_.of(event_.end_mark)};
-    std::string anchor;
-    switch (event_.type) {
-      case YAML_ALIAS_EVENT:
-        return alias(read, depth);
-      case YAML_SCALAR_EVENT:
-        anchor = view(event_.data.scalar.anchor);
-        scalar(read);
-        break;
-      case YAML_SEQUENCE_START_EVENT:
-        anchor = view(event_.data.sequence_start.anchor);
-        sequence(read, depth, is_items && anchor.empty());
-        break;
-      default:
-        anchor = view(event_.data.mapping_start.anchor);
-        mapping(read, depth);
+    if (event_.type == YAML_ALIAS_EVENT) {
+      read = alias(read, depth);
+      return;
+    }
+    const std::optional<std::string> anchor = anchor_of(event_);
+    if (event_.type == YAML_SCALAR_EVENT) {
+      scalar(read);
+    } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
+      sequence(read, depth, is_items && !anchor);
+    } else {
+      mapping(read, depth);
     }
     if (read.flow) {
       read.span.end = offsets_.of(event_.end_mark);
     }
-    if (!anchor.empty()) {
+    if (anchor) {
       read.shared = read.holds_shared = true;
       charge_copy(read, depth);
-      anchors_[anchor] = read;
+      anchors_[*anchor] = read;
     }
-    return read;
   }
 
   void scalar(Node& read) const {
     const auto& scalar = event_.data.scalar;
-    read.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    read.text.append(reinterpret_cast<const char*>(scalar.value), scalar.length);
     const bool plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && view(scalar.tag) != YAML_STR_TAG;
     read.type = plain ? plain_type(read.text) : Type::String;
   }
@@ -259,13 +274,14 @@ class Parser {
   void sequence(Node& read, std::size_t depth, bool hands_over) {
     read.type = Type::Sequence;
     read.flow = event_.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+    read.children.reserve(usual_children);
     while (advance() != YAML_SEQUENCE_END_EVENT) {
-      Node item = node(depth + 1);
+      Node& item = read.children.emplace_back();
+      read_value(item, depth + 1);
       extend(read, item);
       if (hands_over) {
         (*on_item_)(std::move(item));
-      } else {
-        read.children.push_back(std::move(item));
+        read.children.pop_back();
       }
     }
   }
@@ -273,25 +289,27 @@ class Parser {
   void mapping(Node& read, std::size_t depth) {
     read.type = Type::Mapping;
     read.flow = event_.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
-    read.children.reserve(usual_members);
+    read.children.reserve(usual_children);
     std::vector<Node> merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
-      Node key = node(depth + 1);
+      Node key;
+      read_value(key, depth + 1);
       if (!key.is_scalar()) {
         fail_unless_template(key.line, "a mapping's key must be text");
       }
       advance();
-      Node value = node(depth + 1, depth == 1 && *on_item_ && key.text == "items");
+      Node& value = read.children.emplace_back();
+      read_value(value, depth + 1, depth == 1 && *on_item_ && key.text == "items"sv);
       extend(read, key);
       extend(read, value);
-      if (key.text == "<<") {
+      if (key.text == "<<"sv) {
         collect_merged(std::move(value), merged);
+        read.children.pop_back();
       } else {
         value.key = std::move(key.text);
         value.line = key.line;
         value.key_span = key.span;
         value.shared = value.shared || key.shared;
-        read.children.push_back(std::move(value));
       }
     }
     drop_repeated_keys(read.children);
@@ -361,34 +379,53 @@ class Parser {
   std::size_t alias_bytes_ = 0;
 };
 
-JsonValue to_value(const Node& node) {
+using Buffer = fmt::basic_memory_buffer<char, 4096>;
+
+void write_json(const std::string& text, Buffer& out) {
+  const auto needs_escape = [](unsigned char c) {
+    return c < ' ' || c > '~' || c == '"' || c == '\\';
+  };
+  if (std::ranges::any_of(text, needs_escape)) {
+    out.append(serialize(text));
+    return;
+  }
+  out.push_back('"');
+  out.append(text);
+  out.push_back('"');
+}
+
+/// Building a JsonValue of each document, only to write it, would cost half as much as parsing it.
+void write_json(const Node& node, Buffer& out) {
   switch (node.type) {
     case Type::Null:
-      return nullptr;
+      out.append("null"sv);
+      return;
     case Type::Boolean:
-      return node.is_true();
+      out.append(node.is_true() ? "true"sv : "false"sv);
+      return;
     case Type::Number:
-      return to_number(node.text).value_or(nullptr);
+      out.append(serialize(to_number(node.text).value_or(nullptr)));
+      return;
     case Type::String:
-      return node.text;
-    case Type::Sequence: {
-      JsonValue::array_t items;
-      items.reserve(node.children.size());
-      for (const Node& child : node.children) {
-        items.push_back(to_value(child));
-      }
-      return items;
-    }
+      write_json(node.text, out);
+      return;
+    case Type::Sequence:
     case Type::Mapping:
       break;
   }
-  // Keys are distinct already, so none needs to be looked for.
-  JsonValue::object_t members;
-  members.reserve(node.children.size());
+  const bool has_keys = node.type == Type::Mapping;
+  out.push_back(has_keys ? '{' : '[');
   for (const Node& child : node.children) {
-    members.emplace_back(child.key, to_value(child));
+    if (&child != node.children.data()) {
+      out.push_back(',');
+    }
+    if (has_keys) {
+      write_json(child.key, out);
+      out.push_back(':');
+    }
+    write_json(child, out);
   }
-  return members;
+  out.push_back(has_keys ? '}' : ']');
 }
 
 }  // namespace
@@ -400,16 +437,28 @@ const Node* Node::find(std::string_view name) const {
   return type == Type::Mapping && found != children.end() ? &*found : nullptr;
 }
 
+std::string_view take_step(std::string_view& path) {
+  path.remove_prefix(std::min(path.find_first_not_of(step_separators), path.size()));
+  const std::string_view step = path.substr(0, path.find_first_of(step_separators));
+  path.remove_prefix(step.size());
+  return step;
+}
+
+std::optional<std::size_t> step_index(std::string_view step, std::size_t size) {
+  std::size_t index = size;
+  std::from_chars(step.begin(), step.end(), index);
+  return index < size ? std::optional(index) : std::nullopt;
+}
+
 const Node* Node::follow(std::string_view& path) const {
-  path.remove_prefix(std::min(path.find_first_not_of(".[]"), path.size()));
-  const std::string_view step = path.substr(0, path.find_first_of(".[]"));
+  const std::string_view step = take_step(path);
   const Node* next = step.empty() ? nullptr : find(step);
-  if (std::size_t index = 0; type == Type::Sequence &&
-                             std::from_chars(step.begin(), step.end(), index).ec == std::errc() &&
-                             index < children.size()) {
-    next = &children[index];
+  if (const auto index = step_index(step, children.size()); index && type == Type::Sequence) {
+    next = &children[*index];
   }
-  path.remove_prefix(next == nullptr ? 0 : step.size());
+  if (next == nullptr) {
+    path = {step.begin(), path.end()};
+  }
   return next;
 }
 
@@ -435,6 +484,10 @@ void parse(std::string_view text, std::string_view file,
   }
 }
 
-std::string to_json(const Node& node) { return serialize(to_value(node)); }
+std::string to_json(const Node& node) {
+  Buffer json;
+  write_json(node, json);
+  return fmt::to_string(json);
+}
 
 }  // namespace portcullis::yaml

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,6 +73,11 @@ struct Node {
 void parse(std::string_view text, std::string_view file,
            const std::function<void(Node)>& on_document,
            const std::function<void(Node)>& on_item = {});
+
+/// Removes the first step from a path such as "rules[2].verbs", and returns it.
+std::string_view take_step(std::string_view& path);
+/// The step as an index into a sequence of that size, if it is one.
+std::optional<std::size_t> step_index(std::string_view step, std::size_t size);
 
 /// Whether the line has a Go, Jinja, ERB or shell substitution outside quotes and comments.
 bool has_template_action(std::string_view line);

@@ -20,6 +20,11 @@ TEST_CASE("scalars are typed as kubectl types them") {
         R"([false,"off",true,null,12,16,"1.2.3","5","2030-01-01","-",1000])");
 }
 
+TEST_CASE("keys and text are escaped as JSON needs") {
+  CHECK(as_json(R"({"a\"b": "c\\d", "\t": "\0\x7f\u00e9", '': {}})") ==
+        R"({"a\"b":"c\\d","\t":"\u0000\u007f\u00e9","":{}})");
+}
+
 TEST_CASE("aliases, merge keys, repeated keys and empty documents") {
   CHECK(as_json("a: &x {k: 1, l: 2}\nb: {l: 3, <<: [*x, {m: 4, k: 5}]}") ==
         R"({"a":{"k":1,"l":2},"b":{"l":3,"k":1,"m":4}})");
