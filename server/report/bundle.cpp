@@ -10,12 +10,6 @@ namespace {
 /// Long enough for a registry; there is no API server waiting.
 constexpr std::chrono::seconds time_for_each{70};
 
-std::string compact_text(Json json) {
-  std::string text = json.serialize();
-  text.shrink_to_fit();
-  return text;
-}
-
 /// Overlays that share a base would each report what is wrong in it.
 void drop_repeats_of_one_source(std::vector<ReportEntry>& entries) {
   std::set<std::tuple<std::string, yaml::Span, std::string, Action>> seen;
@@ -46,10 +40,8 @@ void Bundle::add(const Manifest& manifest) {
       Origin origin =
           manifest.origin.within(review.object ? "request.object" : "request.oldObject");
       origin.rendered = true;
-      items_.push_back({.origin = std::move(origin),
-                        .target = ObjectName(review.target),
-                        .json = compact_text(manifest.json),
-                        .is_saved_review = true});
+      items_.push_back(
+          {.origin = std::move(origin), .json = manifest.compact_text(), .is_saved_review = true});
       has_objects_ = true;
       return;
     }
@@ -59,8 +51,10 @@ void Bundle::add(const Manifest& manifest) {
     ++passed_over_;
     return;
   }
-  items_.push_back({manifest.origin, ObjectName(identify(manifest.json, manifest.fallback())),
-                    compact_text(manifest.json), std::move(stored)});
+  auto name =
+      stored ? nullptr
+             : std::make_unique<const ObjectName>(identify(manifest.json, manifest.fallback()));
+  items_.push_back({manifest.origin, manifest.compact_text(), std::move(stored), std::move(name)});
 }
 
 Cluster& Bundle::settle() {
@@ -90,7 +84,7 @@ void Bundle::judge(const Evaluator& evaluator, const User* user, Report& report)
 
 /// An object that is in the cluster already is judged as an update.
 Review Bundle::as_write(const Item& item, Json json, const User* user) {
-  Review review{.target = item.target.ref(), .user = user};
+  Review review{.target = item.stored ? item.stored.ref() : item.name->ref(), .user = user};
   if (item.stored) {
     review.object = item.stored.view();
     review.old = before_->rbac.find(review.target).view();

@@ -32,10 +32,11 @@ class Bundle {
  private:
   struct Item {
     Origin origin;
-    ObjectName target;
     /// Parsed again for its turn, since a parsed document is several times this size.
     std::string json;
     StoredObject stored{};
+    /// For an object that is no role or binding.
+    std::unique_ptr<const ObjectName> name{};
     bool is_saved_review = false;
   };
 

@@ -79,8 +79,8 @@ class Drafts {
           apply_splices(draft.text.value_or(draft.original.text), std::move(round.splices));
       // Whatever a splice may get wrong, a file that does not parse is never written.
       ManifestFile({draft.original.name + " (as fixed)", *draft.text})
-          .each_split_document(
-              [](JsonDocument /*parsed*/, const ManifestFile::Items& /*items*/) {});
+          .each_split_document([](const ManifestFile::Document& /*parsed*/,
+                                  const ManifestFile::Items& /*items*/) {});
     }
     return !rounds.empty();
   }

@@ -108,16 +108,11 @@ void ManifestFile::each_document(const std::function<void(JsonDocument)>& visit)
   }
 }
 
-void ManifestFile::each_split_document(const std::function<void(JsonDocument, Items)>& visit) {
-  if (each_json_document([&](JsonDocument document) { visit(std::move(document), {}); })) {
+void ManifestFile::each_split_document(const std::function<void(Document, Items)>& visit) {
+  if (each_json_document([&](JsonDocument parsed) { visit(Document(std::move(parsed)), {}); })) {
     return;
   }
-  const auto compact_json = [](const yaml::Node& tree) {
-    std::string json = yaml::to_json(tree);
-    json.shrink_to_fit();
-    return json;
-  };
-  std::vector<std::pair<std::string, Items>> documents;
+  std::deque<std::pair<std::string, Items>> documents;
   Items items;
   outlines_.clear();
   parsed_piece_ = nullptr;
@@ -125,11 +120,12 @@ void ManifestFile::each_split_document(const std::function<void(JsonDocument, It
       file_.text,
       [&](const yaml::Node& tree) {
         reject_joined_objects(tree);
-        documents.emplace_back(compact_json(tree), std::exchange(items, {}));
+        documents.emplace_back(yaml::to_json(tree), std::exchange(items, {}));
       },
-      [&](const yaml::Node& item) { items.push_back(compact_json(item)); });
-  for (auto& [json, its_items] : documents) {
-    visit(JsonDocument(std::exchange(json, {}), max_nesting), std::move(its_items));
+      [&](const yaml::Node& item) { items.push_back(yaml::to_json(item)); });
+  for (; !documents.empty(); documents.pop_front()) {
+    auto& [json, its_items] = documents.front();
+    visit(Document(std::move(json)), std::move(its_items));
   }
 }
 
@@ -137,9 +133,13 @@ void ManifestFile::outline(std::string_view part, const Visit& on_document, cons
   const std::uint32_t start = span_of(part).begin;
   const auto to_piece = [&](yaml::Node tree) {
     Piece piece{{start + tree.span.begin, start + tree.span.end}};
-    if (tree.holds_shared) {
+    if (start != 0) {
       shift(tree, start);
+    }
+    if (tree.holds_shared) {
       piece.tree = std::make_unique<const yaml::Node>(std::move(tree));
+    } else {
+      piece.fields = FieldSpans(tree);
     }
     return piece;
   };
@@ -192,13 +192,16 @@ yaml::Node ManifestFile::parse_again(yaml::Span span) {
   return tree;
 }
 
-const yaml::Node& ManifestFile::tree(std::size_t document, std::string_view& path) {
+const ManifestFile::Piece& ManifestFile::piece_at(std::size_t document, std::string_view& path) {
   if (outlines_.empty()) {
     outline_on_demand();
   }
   const Outline& found = outlines_.at(std::min(document, outlines_.size() - 1));
   const auto item = take_item(path, found.items.size());
-  const Piece& piece = item ? found.items[*item] : found.whole;
+  return item ? found.items[*item] : found.whole;
+}
+
+const yaml::Node& ManifestFile::tree_of(const Piece& piece) {
   if (piece.tree) {
     return *piece.tree;
   }
@@ -208,9 +211,14 @@ const yaml::Node& ManifestFile::tree(std::size_t document, std::string_view& pat
   return parsed_;
 }
 
+const yaml::Node& ManifestFile::tree(std::size_t document, std::string_view& path) {
+  return tree_of(piece_at(document, path));
+}
+
 yaml::Span ManifestFile::locate(std::size_t document, std::string_view path) {
-  const yaml::Node& root = tree(document, path);
-  yaml::Span span = root.nearest_to(path).whole_span();
+  const Piece& piece = piece_at(document, path);
+  const auto known = piece.fields.find(path, file_.text);
+  yaml::Span span = known ? *known : tree_of(piece).nearest_to(path).whole_span();
   // A block scalar ends with the line breaks after it.
   while (span.end > span.begin && trim({&file_.text[span.end - 1], 1}).empty()) {
     --span.end;

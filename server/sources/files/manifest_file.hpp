@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/json_document.hpp"
 #include "base/yaml.hpp"
+#include "sources/files/field_spans.hpp"
 
 namespace portcullis {
 
@@ -28,11 +30,21 @@ class ManifestFile {
 
   void each_document(const std::function<void(JsonDocument)>& visit);
 
+  /// A document as JSON.
+  struct Document {
+    explicit Document(JsonDocument from_json) : parsed(std::move(from_json)) {}
+    explicit Document(std::string converted)
+        : text(std::move(converted)), parsed(text, max_nesting) {}
+
+    /// On one line. Empty if the file was JSON already.
+    std::string text;
+    JsonDocument parsed;
+  };
   /// The entries of a YAML document's `items`, each as JSON.
   using Items = std::vector<std::string>;
   /// The same, but a YAML List comes apart from its items, so that it is never one large tree.
   /// Nothing is visited unless the whole file parses.
-  void each_split_document(const std::function<void(JsonDocument, Items)>& visit);
+  void each_split_document(const std::function<void(Document, Items)>& visit);
 
   /// The tree of the document with that number or, if `path` starts at one of its `items`, of that
   /// item, whose steps are then removed from `path`. It is valid until the next call.
@@ -48,9 +60,10 @@ class ManifestFile {
   [[nodiscard]] yaml::Span span_of(std::string_view part) const;
 
  private:
-  /// A document or an item. Its text is parsed again when it is asked about.
+  /// A document or an item. Its text is parsed again for what `fields` cannot tell.
   struct Piece {
     yaml::Span span;
+    FieldSpans fields{};
     /// Kept only if it has aliases, whose anchors may be outside the span.
     std::unique_ptr<const yaml::Node> tree{};
   };
@@ -63,13 +76,15 @@ class ManifestFile {
   bool each_json_document(const std::function<void(JsonDocument)>& visit);
   void outline(std::string_view part, const Visit& on_document, const Visit& on_item);
   void outline_on_demand();
+  const Piece& piece_at(std::size_t document, std::string_view& path);
+  const yaml::Node& tree_of(const Piece& piece);
   yaml::Node parse_again(yaml::Span span);
   const std::vector<std::uint32_t>& line_starts();
 
   TextFile file_;
   /// Empty if the file is YAML.
   std::vector<std::string_view> json_documents_;
-  std::vector<Outline> outlines_;
+  std::deque<Outline> outlines_;
   std::vector<std::uint32_t> line_starts_;
   const Piece* parsed_piece_ = nullptr;
   yaml::Node parsed_;

@@ -16,13 +16,15 @@ namespace {
 Manifest part_of(const Manifest& whole, Json json, std::string_view path) {
   Manifest part = whole;
   part.json = json;
+  part.converted = {};
   part.origin = whole.origin.within(path);
   return part;
 }
 
-void own(Manifest& manifest, JsonDocument document) {
-  manifest.owner = std::make_shared<const JsonDocument>(std::move(document));
-  manifest.json = manifest.owner->root();
+void own(Manifest& manifest, ManifestFile::Document document) {
+  manifest.owner = std::make_shared<const ManifestFile::Document>(std::move(document));
+  manifest.json = manifest.owner->parsed.root();
+  manifest.converted = manifest.owner->text;
 }
 
 /// Takes a document apart into the objects that it stands for.
@@ -35,10 +37,10 @@ class Unpacker {
   void unpack(Manifest manifest, std::string_view implied_version,
               ManifestFile::Items split_items = {}) const {
     const Json json = manifest.json;
-    const std::string_view version =
-        json["apiVersion"] ? json["apiVersion"].text() : implied_version;
-    if (json["kind"]) {
-      manifest.type = json["kind"].text();
+    const Json own_version = json["apiVersion"];
+    const std::string_view version = own_version ? own_version.text() : implied_version;
+    if (const Json kind = json["kind"]) {
+      manifest.type = kind.text();
     }
     const std::string_view group = version.substr(0, version.find('/'));
     manifest.kind = kind_of(group, manifest.type);
@@ -101,7 +103,7 @@ class Unpacker {
     }
     for (std::size_t i = 0; items.empty() && i < split_items.size(); ++i) {
       Manifest item = part_of(list, {}, indexed(field, i));
-      own(item, JsonDocument(std::exchange(split_items[i], {}), max_nesting));
+      own(item, ManifestFile::Document(std::move(split_items[i])));
       unpack(std::move(item), version);
     }
   }
@@ -123,7 +125,7 @@ class Unpacker {
                true);
       } else {
         if (const auto filled = parameters.fill(object.json)) {
-          own(object, JsonDocument(*filled, max_nesting));
+          own(object, ManifestFile::Document(*filled));
           object.origin.rendered = true;
         }
         unpack(std::move(object), "");
@@ -152,7 +154,7 @@ class Unpacker {
       const JsonValue subject{
           {"kind", "ServiceAccount"}, {"name", account}, {"namespace", role.fallback_ns}};
       own(binding,
-          JsonDocument(serialize(JsonValue{
+          ManifestFile::Document(serialize(JsonValue{
               {"roleRef", JsonValue{{"kind", info(role_kind).name}, {"name", role.fallback_name}}},
               {"subjects", JsonValue::array({subject})}})));
       deliver(binding);
@@ -171,12 +173,19 @@ std::size_t read_manifests(std::shared_ptr<ManifestFile> file, const std::string
   Manifest manifest;
   manifest.fallback_ns = default_ns;
   manifest.origin.file = std::move(file);
-  manifest.origin.file->each_split_document([&](JsonDocument document, ManifestFile::Items items) {
-    own(manifest, std::move(document));
-    unpacker.unpack(manifest, "", std::move(items));
-    ++manifest.origin.document;
-  });
+  manifest.origin.file->each_split_document(
+      [&](ManifestFile::Document document, ManifestFile::Items items) {
+        own(manifest, std::move(document));
+        unpacker.unpack(manifest, "", std::move(items));
+        ++manifest.origin.document;
+      });
   return manifest.origin.document;
+}
+
+std::string Manifest::compact_text() const {
+  std::string text = converted.empty() ? json.serialize() : std::string(converted);
+  text.shrink_to_fit();
+  return text;
 }
 
 std::string Rejection::message() const {

@@ -14,7 +14,9 @@ namespace portcullis {
 /// ClusterServiceVersion's permissions become the roles and bindings that OLM would make of them.
 struct Manifest {
   Json json;
-  std::shared_ptr<const JsonDocument> owner;
+  /// `json` as text, if the reader had that at hand.
+  std::string_view converted;
+  std::shared_ptr<const ManifestFile::Document> owner;
   Kind kind = Kind::Other;
   /// The kind as written, or as its list implies.
   std::string type;
@@ -24,6 +26,8 @@ struct Manifest {
   Origin origin;
 
   [[nodiscard]] ObjectRef fallback() const { return {kind, fallback_ns, fallback_name}; }
+  /// As JSON on one line, with no spare capacity.
+  [[nodiscard]] std::string compact_text() const;
   /// False for YAML or JSON that has nothing to do with Kubernetes.
   [[nodiscard]] bool is_object() const {
     return !type.empty() && (json["apiVersion"] || json["metadata"]);
