@@ -7,16 +7,25 @@
 
 namespace portcullis {
 
+StoredObject decode_rbac(const Manifest& manifest) {
+  StoredObject object = decode_stored(manifest.json, manifest.fallback());
+  if (object.meta().name.empty()) {
+    throw FieldError("metadata.name", "is missing");
+  }
+  return object;
+}
+
+void reject_invalid(const StoredObject& object) {
+  if (object.binding && object.binding->problem != nullptr) {
+    throw InputError(object.binding->problem);
+  }
+}
+
 std::unique_ptr<FileCluster> FileCluster::read(std::span<const std::string> paths,
                                                const std::string& default_ns) {
   auto cluster = std::make_unique<FileCluster>(nullptr);
   for (const std::string& path : paths) {
-    const auto add = [&](const Manifest& manifest) {
-      if (const StoredObject object = cluster->add(manifest);
-          object.binding && object.binding->problem != nullptr) {
-        throw InputError(object.binding->problem);
-      }
-    };
+    const auto add = [&](const Manifest& manifest) { reject_invalid(cluster->add(manifest)); };
     // As a failed export leaves it. Taken for a cluster, it would pass any audit and deny everyone.
     if (read_manifests({&path, 1}, default_ns, add) == 0) {
       throw InputError(
@@ -44,10 +53,7 @@ FileCluster::FileCluster(Cluster* beneath)
 StoredObject FileCluster::add(const Manifest& manifest) {
   const Json json = manifest.json;
   if (is_role(manifest.kind) || is_binding(manifest.kind)) {
-    StoredObject object = decode_stored(json, manifest.fallback());
-    if (object.meta().name.empty()) {
-      throw FieldError("metadata.name", "is missing");
-    }
+    StoredObject object = decode_rbac(manifest);
     if (!object.binding || object.binding->problem == nullptr) {
       snapshot_->rbac.put(object);
     }

@@ -10,6 +10,11 @@
 
 namespace portcullis {
 
+/// The role or binding that a manifest is. Throws InputError if it is broken.
+StoredObject decode_rbac(const Manifest& manifest);
+/// Throws InputError for a binding that the API server would refuse.
+void reject_invalid(const StoredObject& object);
+
 /// Cluster facts from `--state`, and from a bundle laid over another cluster.
 class FileCluster final : public Cluster {
  public:
