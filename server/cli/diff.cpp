@@ -24,11 +24,15 @@ class DiffCommand final : public Command {
     const auto [before, after] =
         read_revisions(setup.snapshot->rbac, old_, new_, common.default_ns());
     const AccessDiff diff(before, after);
-    if (format_ == "text") {
-      print(as_text(diff));
-    } else {
-      print(format_ == "json" ? as_json(diff) : as_markdown(diff));
-    }
+    print_parts([&](const Write& write) {
+      if (format_ == "text") {
+        write_text(diff, write);
+      } else if (format_ == "json") {
+        write_json(diff, write);
+      } else {
+        write(as_markdown(diff));
+      }
+    });
     return exit_code_ && !diff.empty() ? something_denied : nothing_denied;
   }
 

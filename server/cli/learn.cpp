@@ -70,18 +70,21 @@ class LearnCommand final : public Command {
     if (!summary.has_reads) {
       gaps.emplace_back("The log has no get or list, so reads were probably not logged.");
     }
-    print(warn_of(gaps));
-    if (format_ == "config") {
-      print(as_configuration(learn_links(activity), learn_needs(activity, Sharing::AmongAlike)));
-    } else if (format_ == "rbac") {
-      const std::vector<LearnedNeeds> needs = learn_needs(activity, Sharing::None);
-      warn_of_refusals(needs);
-      print(as_roles(needs));
-    } else {
-      add_bound_users(cluster, users, activity);
-      print(as_unused(find_unused_grants(activity, cluster, setup.configuration->delegations),
-                      summary));
-    }
+    print_parts([&](const Write& write) {
+      write(warn_of(gaps));
+      if (format_ == "config") {
+        write_configuration(learn_links(activity), learn_needs(activity, Sharing::AmongAlike),
+                            write);
+      } else if (format_ == "rbac") {
+        const std::vector<LearnedNeeds> needs = learn_needs(activity, Sharing::None);
+        warn_of_refusals(needs);
+        write_roles(needs, write);
+      } else {
+        add_bound_users(cluster, users, activity);
+        write_unused(find_unused_grants(activity, cluster, setup.configuration->delegations),
+                     summary, write);
+      }
+    });
     return nothing_denied;
   }
 

@@ -24,11 +24,15 @@ class PermissionsCommand final : public Command {
     Reach reach(rbac, {.possible = possible_, .exhaustive = true});
     const std::vector<std::string_view> groups(groups_.begin(), groups_.end());
     const auto access = IdentityAccess::of({false, user_}, groups, reach);
-    if (format_ == "text") {
-      print(as_text(access, rbac));
-    } else {
-      print(format_ == "json" ? as_json(access, rbac) : as_dot(access));
-    }
+    print_parts([&](const Write& write) {
+      if (format_ == "text") {
+        write_text(access, rbac, write);
+      } else if (format_ == "json") {
+        write_json(access, rbac, write);
+      } else {
+        write_dot(access, write);
+      }
+    });
     return nothing_denied;
   }
 

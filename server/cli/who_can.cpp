@@ -65,11 +65,15 @@ class WhoCanCommand final : public Command {
     } else {
       find_administrators(map, setup, who);
     }
-    if (format_ == "text") {
-      print(as_text(who));
-    } else {
-      print(format_ == "json" ? as_json(who) : as_dot(who));
-    }
+    print_parts([&](const Write& write) {
+      if (format_ == "text") {
+        write_text(who, write);
+      } else if (format_ == "json") {
+        write_json(who, write);
+      } else {
+        write_dot(who, write);
+      }
+    });
     return nothing_denied;
   }
 

@@ -43,24 +43,19 @@ Selection ReportOptions::selection(std::span<const PolicyDefinition> policies) c
 }
 
 int ReportOptions::finish(const Report& report, const Engine& engine) const {
-  std::string pending;
-  const Write write = [&](std::string_view text) {
-    if (constexpr std::size_t block = std::size_t{64} * 1024; pending.append(text).size() > block) {
-      print(std::exchange(pending, {}));
+  print_parts([&](const Write& write) {
+    if (format_ == "json") {
+      write_json(report, write);
+    } else if (format_ == "sarif") {
+      write_sarif(report, engine, write);
+    } else if (format_ == "policyreport") {
+      write_policy_reports(report, write);
+    } else if (format_ == "exemptions") {
+      write_exemptions(report, write);
+    } else {
+      write_text(report, {.colour = wants_colour(), .verbose = verbose_}, write);
     }
-  };
-  if (format_ == "json") {
-    write_json(report, write);
-  } else if (format_ == "sarif") {
-    write_sarif(report, engine, write);
-  } else if (format_ == "policyreport") {
-    write_policy_reports(report, write);
-  } else if (format_ == "exemptions") {
-    write_exemptions(report, write);
-  } else {
-    write_text(report, {.colour = wants_colour(), .verbose = verbose_}, write);
-  }
-  print(pending);
+  });
 
   const Unread& unread = report.unread;
   for (const std::string& error : unread.errors) {

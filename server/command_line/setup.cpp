@@ -88,4 +88,15 @@ void print(std::string_view text) {
   }
 }
 
+void print_parts(const std::function<void(const Write&)>& render) {
+  std::string pending;
+  render([&](std::string_view text) {
+    if (constexpr std::size_t block = std::size_t{64} * 1024; pending.append(text).size() > block) {
+      print(pending);
+      pending.clear();
+    }
+  });
+  print(pending);
+}
+
 }  // namespace portcullis::cli

@@ -7,6 +7,7 @@
 
 #include "admission/evaluator.hpp"
 #include "rbac/chain.hpp"
+#include "report/write.hpp"
 #include "sources/cluster.hpp"
 #include "sources/kube/kubeconfig.hpp"
 #include "sources/registry/image_resolver.hpp"
@@ -69,5 +70,7 @@ struct Setup {
 
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
+/// The same for all that `render` writes, a block at a time.
+void print_parts(const std::function<void(const Write&)>& render);
 
 }  // namespace portcullis::cli

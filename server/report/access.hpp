@@ -6,6 +6,7 @@
 
 #include "rbac/access_diff.hpp"
 #include "rbac/identity_access.hpp"
+#include "report/write.hpp"
 
 // What who-can, permissions and diff print.
 namespace portcullis {
@@ -23,16 +24,16 @@ struct WhoCan {
   std::vector<Subject> built_in{};
 };
 
-std::string as_text(const WhoCan& who);
-std::string as_json(const WhoCan& who);
-std::string as_dot(const WhoCan& who);
+void write_text(const WhoCan& who, const Write& write);
+void write_json(const WhoCan& who, const Write& write);
+void write_dot(const WhoCan& who, const Write& write);
 
-std::string as_text(const IdentityAccess& access, const Rbac& rbac);
-std::string as_json(const IdentityAccess& access, const Rbac& rbac);
-std::string as_dot(const IdentityAccess& access);
+void write_text(const IdentityAccess& access, const Rbac& rbac, const Write& write);
+void write_json(const IdentityAccess& access, const Rbac& rbac, const Write& write);
+void write_dot(const IdentityAccess& access, const Write& write);
 
-std::string as_text(const AccessDiff& diff);
-std::string as_json(const AccessDiff& diff);
+void write_text(const AccessDiff& diff, const Write& write);
+void write_json(const AccessDiff& diff, const Write& write);
 /// Short enough for a comment on a pull request.
 std::string as_markdown(const AccessDiff& diff);
 

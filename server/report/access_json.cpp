@@ -1,8 +1,8 @@
-#include "base/json_writer.hpp"
 #include "rbac/granted_rules.hpp"
 #include "rbac/route_text.hpp"
 #include "rbac/rule_fields.hpp"
 #include "report/access.hpp"
+#include "report/json_stream.hpp"
 
 namespace portcullis {
 namespace {
@@ -84,22 +84,19 @@ JsonValue answer_json(const Answer& answer, const Rbac& rbac) {
   return value;
 }
 
-JsonValue permissions_json(std::span<const Binding* const> bindings, const Rbac& rbac) {
-  return list_of(bindings, [&](const Binding* binding) {
-    JsonValue value = grant_json(binding, binding->role);
-    const Role* const role = rbac.role(binding->role);
-    value["namespace"] = binding->meta.ns;
-    value["rules"] = role == nullptr ? JsonValue() : rules_json(granted_by(*binding, *role));
-    return value;
-  });
+JsonValue permission_json(const Binding* binding, const Rbac& rbac) {
+  JsonValue value = grant_json(binding, binding->role);
+  const Role* const role = rbac.role(binding->role);
+  value["namespace"] = binding->meta.ns;
+  value["rules"] = role == nullptr ? JsonValue() : rules_json(granted_by(*binding, *role));
+  return value;
 }
 
 }  // namespace
 
-std::string as_json(const WhoCan& who) {
+void write_json(const WhoCan& who, const Write& write) {
   JsonValue document;
-  document["subjects"] =
-      list_of(who.answers, [&](const Answer& answer) { return answer_json(answer, who.rbac); });
+  document["subjects"] = JsonValue::array();
   if (who.question == nullptr) {
     document["cuts"] = list_of(who.cuts, [](const Cut& cut) {
       return JsonValue{{"binding", object_json(cut.binding->ref())}, {"subjects", cut.subjects}};
@@ -110,32 +107,44 @@ std::string as_json(const WhoCan& who) {
       block[subject.is_group ? "groups" : "users"].push_back(subject.name);
     }
   }
-  return serialize(document) + "\n";
+  JsonStream stream(document, write);
+  stream.fill("subjects", who.answers,
+              [&](const Answer& answer) { return answer_json(answer, who.rbac); });
+  stream.finish();
 }
 
-std::string as_json(const IdentityAccess& access, const Rbac& rbac) {
+void write_json(const IdentityAccess& access, const Rbac& rbac, const Write& write) {
   JsonValue document;
   document["subject"] = subject_json(access.subject);
   document["administrator"] = std::ranges::any_of(access.reached, [](const Reached& each) {
     return each.target == cluster_admin && is_certain(each.route);
   });
-  document["permissions"] = permissions_json(access.bindings, rbac);
-  document["reaches"] = list_of(access.reached, [&](const Reached& reached) {
+  document["permissions"] = JsonValue::array();
+  document["reaches"] = JsonValue::array();
+  const auto permission = [&](const Binding* binding) { return permission_json(binding, rbac); };
+  JsonStream stream(document, write);
+  stream.fill("permissions", access.bindings, permission);
+  stream.fill("reaches", access.reached, [&](const Reached& reached) {
     JsonValue value;
     value["target"] = describe(reached.target);
     if (reached.target.is_subject()) {
       value["subject"] = subject_json(reached.target.subject());
     }
     add_route(reached.route, rbac, value);
-    value["permissions"] = permissions_json(reached.bindings, rbac);
+    value["permissions"] = list_of(reached.bindings, permission);
     return value;
   });
-  return serialize(document) + "\n";
+  stream.finish();
 }
 
-std::string as_json(const AccessDiff& diff) {
+void write_json(const AccessDiff& diff, const Write& write) {
   JsonValue document;
-  document["changes"] = list_of(diff.changes(), [](const AccessChange& change) {
+  for (const char* const key :
+       {"changes", "newAdministrators", "formerAdministrators", "newRoutes"}) {
+    document[key] = JsonValue::array();
+  }
+  JsonStream stream(document, write);
+  stream.fill("changes", diff.changes(), [](const AccessChange& change) {
     JsonValue value;
     value["subject"] = subject_json(change.subject);
     value["namespace"] = change.ns;
@@ -147,12 +156,11 @@ std::string as_json(const AccessDiff& diff) {
     return value;
   });
   const auto subject_of = [](const Answer& answer) { return subject_json(answer.subject); };
-  document["newAdministrators"] = list_of(diff.new_administrators(), subject_of);
-  document["formerAdministrators"] = list_of(diff.former_administrators(), subject_of);
-  document["newRoutes"] = list_of(diff.new_administrators(), [&](const Answer& answer) {
-    return answer_json(answer, diff.after());
-  });
-  return serialize(document) + "\n";
+  stream.fill("newAdministrators", diff.new_administrators(), subject_of);
+  stream.fill("formerAdministrators", diff.former_administrators(), subject_of);
+  stream.fill("newRoutes", diff.new_administrators(),
+              [&](const Answer& answer) { return answer_json(answer, diff.after()); });
+  stream.finish();
 }
 
 }  // namespace portcullis

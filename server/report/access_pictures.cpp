@@ -37,7 +37,7 @@ class Picture {
     return head;
   }
 
-  [[nodiscard]] std::string as_dot() const {
+  void write_dot(const Write& write) const {
     const auto quoted = [](std::string_view label) {
       std::string text = "\"";
       for (const char c : label) {
@@ -46,15 +46,15 @@ class Picture {
       }
       return text + '"';
     };
-    std::string text = "digraph access {\n  rankdir=LR;\n  node [shape=box];\n";
+    write("digraph access {\n  rankdir=LR;\n  node [shape=box];\n");
     for (std::size_t i = 0; i < boxes_.size(); ++i) {
-      text += fmt::format("  n{} [label={}];\n", i, quoted(boxes_[i]));
+      write(fmt::format("  n{} [label={}];\n", i, quoted(boxes_[i])));
     }
     for (const auto& [from, to, label, dashed] : arrows_) {
-      text += fmt::format("  n{} -> n{} [label={}{}];\n", from, to, quoted(label),
-                          dashed ? ", style=dashed" : "");
+      write(fmt::format("  n{} -> n{} [label={}{}];\n", from, to, quoted(label),
+                        dashed ? ", style=dashed" : ""));
     }
-    return text + "}\n";
+    write("}\n");
   }
 
   [[nodiscard]] std::string as_mermaid() const {
@@ -93,7 +93,7 @@ class Picture {
 
 }  // namespace
 
-std::string as_dot(const WhoCan& who) {
+void write_dot(const WhoCan& who, const Write& write) {
   Picture picture;
   const std::string goal = goal_of(who);
   for (const Answer& answer : who.answers) {
@@ -101,10 +101,10 @@ std::string as_dot(const WhoCan& who) {
     picture.arrow(end, goal,
                   answer.bindings.empty() ? "includes" : describe(answer.bindings.front()->ref()));
   }
-  return picture.as_dot();
+  picture.write_dot(write);
 }
 
-std::string as_dot(const IdentityAccess& access) {
+void write_dot(const IdentityAccess& access, const Write& write) {
   Picture picture;
   const auto add = [&](const Route& route, std::span<const Binding* const> bindings) {
     const std::size_t holder = picture.add(access.subject, route);
@@ -116,7 +116,7 @@ std::string as_dot(const IdentityAccess& access) {
   for (const Reached& reached : access.reached) {
     add(reached.route, reached.bindings);
   }
-  return picture.as_dot();
+  picture.write_dot(write);
 }
 
 std::string as_mermaid(std::span<const Answer> answers) {

@@ -42,40 +42,38 @@ std::string text_of(const Answer& answer, const Rbac& rbac) {
   return text;
 }
 
-std::string administrators_block(std::span<const Subject> subjects) {
-  std::string text = "policies:\n  rbac-reach:\n    administrators:";
-  if (subjects.empty()) {
-    return text + " {groups: [\"system:masters\"]}\n";
-  }
+void write_administrators(std::span<const Subject> subjects, const Write& write) {
+  write("policies:\n  rbac-reach:\n    administrators:");
+  write(subjects.empty() ? " {groups: [\"system:masters\"]}" : "");
   for (const bool groups : {false, true}) {
     std::string_view heading = groups ? "\n      groups:" : "\n      users:";
     for (const Subject& subject : subjects) {
       if (subject.is_group == groups) {
-        text += fmt::format("{}\n        - {}", std::exchange(heading, ""), quote(subject.name));
+        write(fmt::format("{}\n        - {}", std::exchange(heading, ""), quote(subject.name)));
       }
     }
   }
-  return text + "\n";
+  write("\n");
 }
 
-void add_rules(std::string_view lead, Rules rules, std::string& text) {
+void write_rules(std::string_view lead, Rules rules, const Write& write) {
   for (const std::string& line : lines_of(rules)) {
-    text += fmt::format("{}{}\n", lead, line);
+    write(fmt::format("{}{}\n", lead, line));
   }
 }
 
-void add_change(const AccessChange& change, std::string& text) {
-  text += fmt::format("\n{}{}\n", describe(change.subject), in_scope(change.ns));
+void write_change(const AccessChange& change, const Write& write) {
+  write(fmt::format("{}{}\n", describe(change.subject), in_scope(change.ns)));
   if (!change.dangers.empty()) {
-    text += fmt::format("  ! this allows {}\n", fmt::join(change.dangers, ", "));
+    write(fmt::format("  ! this allows {}\n", fmt::join(change.dangers, ", ")));
   }
-  add_rules("  + ", change.gained, text);
+  write_rules("  + ", change.gained, write);
   for (const ObjectRef& role : change.unknown_gained) {
-    text += fmt::format("  + {}, whose rules are not known\n", describe(role));
+    write(fmt::format("  + {}, whose rules are not known\n", describe(role)));
   }
-  add_rules("  - ", change.lost, text);
+  write_rules("  - ", change.lost, write);
   for (const ObjectRef& role : change.unknown_lost) {
-    text += fmt::format("  - {}, whose rules are not known\n", describe(role));
+    write(fmt::format("  - {}, whose rules are not known\n", describe(role)));
   }
 }
 
@@ -109,81 +107,85 @@ std::string goal_of(const WhoCan& who) {
                                  : describe(who.question->request) + in_scope(who.question->ns);
 }
 
-std::string as_text(const WhoCan& who) {
+void write_text(const WhoCan& who, const Write& write) {
   const auto directly = std::ranges::count_if(
       who.answers, [](const Answer& answer) { return length(answer.route) == 0; });
-  std::string text = fmt::format("{}: {}, {} of them directly\n\n", goal_of(who),
-                                 count_of(who.answers.size(), "subject"), directly);
+  write(fmt::format("{}: {}, {} of them directly\n\n", goal_of(who),
+                    count_of(who.answers.size(), "subject"), directly));
   const auto is_built_in = [&](const Answer& answer) {
     return std::ranges::find(who.built_in, answer.subject) != who.built_in.end();
   };
+  std::string_view gap;
   for (const Answer& answer : who.answers) {
-    text += is_built_in(answer) ? "" : text_of(answer, who.rbac);
+    if (!is_built_in(answer)) {
+      write(text_of(answer, who.rbac));
+      gap = "\n";
+    }
   }
   if (who.question != nullptr) {
-    return text;
+    return;
   }
-  text += text.ends_with("\n\n") ? "" : "\n";
-  text += "Kubernetes' and the platform's own:\n";
+  write(gap);
+  write("Kubernetes' and the platform's own:\n");
   for (const Subject& subject : who.built_in) {
-    text += fmt::format("  {}\n", describe(subject));
+    write(fmt::format("  {}\n", describe(subject)));
   }
   if (!who.cuts.empty()) {
-    text += "\nRemoving one binding would take cluster-admin from this many subjects:\n";
+    write("\nRemoving one binding would take cluster-admin from this many subjects:\n");
   }
   for (const auto& [binding, subjects] : who.cuts) {
-    text += fmt::format("{:>5}  {}\n", subjects, describe(binding->ref()));
+    write(fmt::format("{:>5}  {}\n", subjects, describe(binding->ref())));
   }
-  return fmt::format(
-      "{}\nTo refuse anyone else, keep those that you trust in this configuration:\n{}", text,
-      administrators_block(who.to_declare));
+  write("\nTo refuse anyone else, keep those that you trust in this configuration:\n");
+  write_administrators(who.to_declare, write);
 }
 
-std::string as_text(const IdentityAccess& access, const Rbac& rbac) {
-  std::string text = describe(access.subject);
-  text += access.bindings.empty() ? " holds nothing: no binding names it or one of its groups\n"
-                                  : " holds:\n";
+void write_text(const IdentityAccess& access, const Rbac& rbac, const Write& write) {
+  write(describe(access.subject));
+  write(access.bindings.empty() ? " holds nothing: no binding names it or one of its groups\n"
+                                : " holds:\n");
   for (const Binding* binding : access.bindings) {
     const Role* const role = rbac.role(binding->role);
     const Subject* const named = subject_for(access.subject, *binding);
-    text +=
-        fmt::format("  {}{}{}\n", gift_of(*binding),
-                    named == nullptr || *named == access.subject ? "" : " to " + describe(*named),
-                    role == nullptr ? ", which is not defined" : "");
+    write(fmt::format("  {}{}{}\n", gift_of(*binding),
+                      named == nullptr || *named == access.subject ? "" : " to " + describe(*named),
+                      role == nullptr ? ", which is not defined" : ""));
     if (role != nullptr) {
-      add_rules("    ", compact(granted_by(*binding, *role)), text);
+      write_rules("    ", compact(granted_by(*binding, *role)), write);
     }
   }
   for (const auto& [target, route, bindings] : access.reached) {
-    text += fmt::format("\nIt {} {}{}:\n{}", length(route) == 0 ? "is" : "reaches",
-                        describe(target), distance_of(route), describe(route, "  ", rbac));
-    text += bindings.empty() ? "" : "  and so gains:\n";
+    write(fmt::format("\nIt {} {}{}:\n{}", length(route) == 0 ? "is" : "reaches", describe(target),
+                      distance_of(route), describe(route, "  ", rbac)));
+    write(bindings.empty() ? "" : "  and so gains:\n");
     for (const Binding* binding : bindings) {
       const Role* const role = rbac.role(binding->role);
-      text += fmt::format(
+      write(fmt::format(
           "    {}{}\n", gift_of(*binding),
-          role == nullptr || role->rules.empty() ? "" : ": " + describe_plainly(role->rules));
+          role == nullptr || role->rules.empty() ? "" : ": " + describe_plainly(role->rules)));
     }
   }
-  return text;
 }
 
-std::string as_text(const AccessDiff& diff) {
+void write_text(const AccessDiff& diff, const Write& write) {
   if (diff.empty()) {
-    return "Nobody's access changes.\n";
+    write("Nobody's access changes.\n");
+    return;
   }
-  std::string text;
+  std::string_view gap;
+  const auto start_paragraph = [&] { write(std::exchange(gap, "\n")); };
   for (const Answer& answer : diff.new_administrators()) {
-    text += "\nNew administrator: " + text_of(answer, diff.after());
+    start_paragraph();
+    write("New administrator: " + text_of(answer, diff.after()));
   }
   for (const AccessChange& change : diff.changes()) {
-    add_change(change, text);
+    start_paragraph();
+    write_change(change, write);
   }
-  text += diff.former_administrators().empty() ? "" : "\n";
+  write(diff.former_administrators().empty() ? "" : gap);
   for (const Answer& answer : diff.former_administrators()) {
-    text += fmt::format("No longer an administrator: {}\n", describe(answer.subject));
+    write(fmt::format("No longer an administrator: {}\n", describe(answer.subject)));
   }
-  return text.substr(1);
 }
 
 }  // namespace portcullis

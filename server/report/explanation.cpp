@@ -190,8 +190,7 @@ bool is_told_again(const Gap& nameless, const std::string& ns, const std::string
 }  // namespace
 
 void write_explanation(const ErrorSummary& summary, const Snapshot& snapshot, const Facts& facts,
-                       const Delegations& delegations,
-                       const std::function<void(std::string_view)>& write) {
+                       const Delegations& delegations, const Write& write) {
   std::string_view separator;
   const auto document = [&](const std::string& text) {
     write(std::string(std::exchange(separator, "---\n")) + text);

@@ -1,4 +1,5 @@
 #include "report/json_stream.hpp"
+#include "report/report.hpp"
 
 namespace portcullis {
 namespace {
@@ -48,11 +49,9 @@ void write_json(const Report& report, const Write& write) {
                          {"passedOver", report.passed_over},
                          {"filesPassedOver", report.unread.files},
                          {"exempt", report.exempted}};
-  JsonStream findings(document, "findings", write);
-  for (const ReportEntry& entry : report.entries) {
-    findings.add(to_json(entry));
-  }
-  findings.finish();
+  JsonStream stream(document, write);
+  stream.fill("findings", report.entries, [](const ReportEntry& entry) { return to_json(entry); });
+  stream.finish();
 }
 
 }  // namespace portcullis

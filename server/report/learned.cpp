@@ -65,9 +65,18 @@ std::string contract_as_yaml(const LearnedNeeds& needs) {
   return text + "  needs:\n" + indented(rules, 4);
 }
 
-std::string policy_as_yaml(std::string_view policy, std::string_view key, std::string_view items) {
-  return fmt::format("  {}:\n    {}:{}\n{}", policy, key, items.empty() ? " []" : "",
-                     indented(items, 6));
+template <typename Range, typename Render>
+void write_policy(std::string_view policy, std::string_view key, const Range& items, Render as_yaml,
+                  const Write& write) {
+  write(fmt::format("  {}:\n    {}:", policy, key));
+  bool is_empty = true;
+  for (const auto& item : items) {
+    if (const std::string text = as_yaml(item); !text.empty()) {
+      write(std::exchange(is_empty, false) ? "\n" : "");
+      write(indented(text, 6));
+    }
+  }
+  write(is_empty ? " []\n" : "");
 }
 
 std::string object_header(const ObjectRef& object) {
@@ -93,50 +102,40 @@ std::string time_as_yaml(const std::string& utc) { return utc.empty() ? "null" :
 
 }  // namespace
 
-std::string as_configuration(const std::set<LearnedLink>& links,
-                             std::span<const LearnedNeeds> needs) {
-  std::string link_items;
-  for (const LearnedLink& link : links) {
-    link_items += link_as_yaml(link);
-  }
-  std::string contract_items;
-  for (const LearnedNeeds& each : needs) {
-    contract_items += contract_as_yaml(each);
-  }
-  return "# Written by portcullis learn.\npolicies:\n" +
-         policy_as_yaml("rbac-delegation", "links", link_items) +
-         policy_as_yaml("required-permissions", "contracts", contract_items);
+void write_configuration(const std::set<LearnedLink>& links, std::span<const LearnedNeeds> needs,
+                         const Write& write) {
+  write("# Written by portcullis learn.\npolicies:\n");
+  write_policy("rbac-delegation", "links", links, link_as_yaml, write);
+  write_policy("required-permissions", "contracts", needs, contract_as_yaml, write);
 }
 
-std::string as_roles(std::span<const LearnedNeeds> needs) {
-  std::string text = "# Written by portcullis learn.\n";
+void write_roles(std::span<const LearnedNeeds> needs, const Write& write) {
+  write("# Written by portcullis learn.\n");
   for (const LearnedNeeds& each : needs) {
     const std::string name = name_of(each);
     const ObjectRef role{each.ns.empty() ? Kind::ClusterRole : Kind::Role, each.ns, name};
-    text +=
+    write(
         object_header(role) + "rules:\n" +
         indented(requested_rules(each) +
                      under_comment("It needs these to write the roles and bindings that it wrote.",
                                    each.granted),
-                 2);
-    text += binding_as_yaml(role, each.subject);
+                 2));
+    write(binding_as_yaml(role, each.subject));
   }
-  return text;
 }
 
-std::string as_unused(std::span<const UnusedGrant> grants, const LogSummary& summary) {
-  std::string text = fmt::format("from: {}\nto: {}\nunused:{}\n", time_as_yaml(summary.from),
-                                 time_as_yaml(summary.to), grants.empty() ? " []" : "");
+void write_unused(std::span<const UnusedGrant> grants, const LogSummary& summary,
+                  const Write& write) {
+  write(fmt::format("from: {}\nto: {}\nunused:{}\n", time_as_yaml(summary.from),
+                    time_as_yaml(summary.to), grants.empty() ? " []" : ""));
   for (const UnusedGrant& grant : grants) {
-    text +=
-        fmt::format("  - user: {}\n    binding: {}\n    role: {}\n", quote(grant.user),
-                    quote(describe(grant.binding->ref())), quote(describe(grant.binding->role)));
+    write(fmt::format("  - user: {}\n    binding: {}\n    role: {}\n", quote(grant.user),
+                      quote(describe(grant.binding->ref())), quote(describe(grant.binding->role))));
     for (const auto& [key, rules] :
          {std::pair("rules", &grant.rules), std::pair("partlyUsedWildcards", &grant.wildcards)}) {
-      text += rules->empty() ? "" : fmt::format("    {}:\n{}", key, indented(to_yaml(*rules), 6));
+      write(rules->empty() ? "" : fmt::format("    {}:\n{}", key, indented(to_yaml(*rules), 6)));
     }
   }
-  return text;
 }
 
 std::vector<std::string> describe_unseen(const Activity& activity) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/json_stream.hpp"
+#include "report/report.hpp"
 
 namespace portcullis {
 namespace {
@@ -69,8 +70,8 @@ void write_policy_reports(const Report& report, const Write& write) {
   for (const ReportEntry& entry : report.entries) {
     by_namespace[entry.object.ns].push_back(&entry);
   }
-  JsonStream items({{"apiVersion", "v1"}, {"kind", "List"}, {"items", JsonValue::array()}}, "items",
-                   write);
+  JsonStream items({{"apiVersion", "v1"}, {"kind", "List"}, {"items", JsonValue::array()}}, write);
+  items.open("items");
   for (const auto& [ns, entries] : by_namespace) {
     std::span<const ReportEntry* const> left = entries;
     for (std::size_t number = 1; number == 1 || !left.empty(); ++number) {

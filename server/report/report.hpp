@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "admission/verdict.hpp"
+#include "report/write.hpp"
 #include "sources/files/repository.hpp"
 
 namespace portcullis {
@@ -85,9 +85,6 @@ struct Report {
 
 /// Whether the policy is about access that is too wide, and not about RBAC that fails to work.
 bool is_security_policy(std::string_view name);
-
-/// Takes a report's text, one part after another.
-using Write = std::function<void(std::string_view)>;
 
 struct TextStyle {
   bool colour = false;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "report/json_stream.hpp"
+#include "report/report.hpp"
 #include "sources/files/splice.hpp"
 #include "sources/http/url.hpp"
 
@@ -183,11 +184,10 @@ void write_sarif(const Report& report, const Engine& engine, const Write& write)
   JsonStream stream({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                      {"version", "2.1.0"},
                      {"runs", only(std::move(run))}},
-                    "results", write);
+                    write);
   Results results;
-  for (const ReportEntry& entry : report.entries) {
-    stream.add(results.of(entry));
-  }
+  stream.fill("results", report.entries,
+              [&](const ReportEntry& entry) { return results.of(entry); });
   stream.finish();
 }
 

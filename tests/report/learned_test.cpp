@@ -62,10 +62,14 @@ class Log {
   }
 
   [[nodiscard]] std::string configuration() const {
-    return as_configuration(learn_links(activity_), learn_needs(activity_, Sharing::AmongAlike));
+    return written([&](const Write& write) {
+      write_configuration(learn_links(activity_), learn_needs(activity_, Sharing::AmongAlike),
+                          write);
+    });
   }
   [[nodiscard]] std::string roles() const {
-    return as_roles(learn_needs(activity_, Sharing::None));
+    return written(
+        [&](const Write& write) { write_roles(learn_needs(activity_, Sharing::None), write); });
   }
 
   [[nodiscard]] std::string unused(const Lines& state, const std::string& config = "") const {
@@ -75,10 +79,18 @@ class Log {
     }
     SettingsTree tree;
     tree.add({"config", config}, SettingsTree::Layer::File);
-    return as_unused(find_unused_grants(activity_, cluster, Delegations(tree.root())), {});
+    return written([&](const Write& write) {
+      write_unused(find_unused_grants(activity_, cluster, Delegations(tree.root())), {}, write);
+    });
   }
 
  private:
+  static std::string written(const std::function<void(const Write&)>& render) {
+    std::string text;
+    render([&](std::string_view part) { text += part; });
+    return text;
+  }
+
   static std::string brief(const std::string& user) {
     return user.substr(user.starts_with(service_account_prefix) ? service_account_prefix.size()
                                                                 : 0);
