@@ -50,9 +50,7 @@ void note_idle_exemptions(const Engine& engine, const std::set<const Exemption*>
 int audit(const CommonOptions& common, const ReportOptions& output) {
   Report report{.selection = output.selection(common.policies)};
   Setup setup(common, Setup::Reach::Always);
-  // Left for the exit to reclaim: freeing a large cluster object by object takes a fifth of the
-  // run.
-  [[maybe_unused]] static const auto* volatile const never_freed = new auto(setup.snapshot);
+  leave_to_exit(setup.snapshot);
   const Evaluator evaluator = setup.evaluator();
   std::set<const Exemption*> used;
   std::optional<Progress> progress(std::in_place);

@@ -35,14 +35,18 @@ class CheckCommand final : public Command {
   [[nodiscard]] Report check(const Setup& setup, const RepositoryOptions& options,
                              const Selection& selection) const {
     Report report{.selection = selection};
-    Bundle bundle(*setup.cluster);
+    const auto bundle = std::make_shared<Bundle>(*setup.cluster);
+    // `--fix` makes a bundle for each of its rounds.
+    if (!fix_) {
+      leave_to_exit(bundle);
+    }
     report.unread =
-        read_repository(paths_, options, [&](const Manifest& manifest) { bundle.add(manifest); });
-    if (!bundle.has_objects() && report.unread.errors.empty()) {
+        read_repository(paths_, options, [&](const Manifest& manifest) { bundle->add(manifest); });
+    if (!bundle->has_objects() && report.unread.errors.empty()) {
       nothing_to_check(report);
     }
 
-    Cluster& cluster = bundle.settle();
+    Cluster& cluster = bundle->settle();
     const auto snapshot = cluster.snapshot();
     ImageResolver images(cluster, setup.configuration->registries, {});
     const bool has_user = !requester_.user.empty();
@@ -51,7 +55,7 @@ class CheckCommand final : public Command {
     const Evaluator evaluator{setup.configuration->engine, *snapshot, images,
                               has_user ? setup.cluster->confirmer() : nullptr,
                               &setup.snapshot->rbac};
-    bundle.judge(evaluator, has_user ? &user : nullptr, report);
+    bundle->judge(evaluator, has_user ? &user : nullptr, report);
     return report;
   }
 

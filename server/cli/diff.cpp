@@ -21,19 +21,21 @@ class DiffCommand final : public Command {
       throw InputError("only one of OLD and NEW can be standard input");
     }
     const Setup setup(common, Setup::Reach::OnlyIfAsked);
-    const auto [before, after] =
-        read_revisions(setup.snapshot->rbac, old_, new_, common.default_ns());
-    const AccessDiff diff(before, after);
+    const auto revisions = std::make_shared<const Revisions>(
+        read_revisions(setup.snapshot->rbac, old_, new_, common.default_ns()));
+    const auto diff = std::make_shared<const AccessDiff>(revisions->before, revisions->after);
+    leave_to_exit(revisions);
+    leave_to_exit(diff);
     print_parts([&](const Write& write) {
       if (format_ == "text") {
-        write_text(diff, write);
+        write_text(*diff, write);
       } else if (format_ == "json") {
-        write_json(diff, write);
+        write_json(*diff, write);
       } else {
-        write(as_markdown(diff));
+        write(as_markdown(*diff));
       }
     });
-    return exit_code_ && !diff.empty() ? something_denied : nothing_denied;
+    return exit_code_ && !diff->empty() ? something_denied : nothing_denied;
   }
 
  private:

@@ -20,6 +20,7 @@ class PermissionsCommand final : public Command {
       throw InputError("the user's name is empty");
     }
     const Setup setup(common, Setup::Reach::Always);
+    leave_to_exit(setup.snapshot);
     const Rbac& rbac = setup.snapshot->rbac;
     Reach reach(rbac, {.possible = possible_, .exhaustive = true});
     const std::vector<std::string_view> groups(groups_.begin(), groups_.end());

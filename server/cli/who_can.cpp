@@ -50,6 +50,7 @@ class WhoCanCommand final : public Command {
           "give a verb and a resource, as in \"who-can get secrets -n team-a\", or --admin");
     }
     const Setup setup(common, Setup::Reach::Always);
+    leave_to_exit(setup.snapshot);
     const Rbac& rbac = setup.snapshot->rbac;
     std::optional<Question> question;
     if (!admin_) {
@@ -57,13 +58,15 @@ class WhoCanCommand final : public Command {
           Question::read(verb_, resource_, name_, common.ns, *setup.snapshot->discovery, rbac);
     }
     const auto indirect = possible_ ? AccessMap::Steps::Possible : AccessMap::Steps::Certain;
-    const AccessMap map(rbac, direct_ ? AccessMap::Steps::None : indirect);
+    const auto map =
+        std::make_shared<const AccessMap>(rbac, direct_ ? AccessMap::Steps::None : indirect);
+    leave_to_exit(map);
     WhoCan who{rbac};
     if (question) {
       who.question = &*question;
-      who.answers = map.who_can(*question);
+      who.answers = map->who_can(*question);
     } else {
-      find_administrators(map, setup, who);
+      find_administrators(*map, setup, who);
     }
     print_parts([&](const Write& write) {
       if (format_ == "text") {

@@ -82,6 +82,11 @@ Setup::Setup(const CommonOptions& options, Reach reach)
       snapshot(cluster->snapshot()),
       images(*cluster, configuration->registries, {}) {}
 
+void leave_to_exit(std::shared_ptr<const void> object) {
+  static auto* const never_freed = new std::vector<std::shared_ptr<const void>>;
+  never_freed->push_back(std::move(object));
+}
+
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "writing the output");

@@ -68,6 +68,10 @@ struct Setup {
   Evaluator evaluator() { return {configuration->engine, *snapshot, images}; }
 };
 
+/// Keeps `object` until the process ends. Freeing a large cluster object by object would take up to
+/// a fifth of a command's time.
+void leave_to_exit(std::shared_ptr<const void> object);
+
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
 /// The same for all that `render` writes, a block at a time.
