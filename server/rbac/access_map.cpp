@@ -26,22 +26,50 @@ void note_bindings(const Route& route, std::size_t node, NodesByBinding& lists) 
 
 AccessMap::AccessMap(const Rbac& rbac, Steps steps)
     : reach_(rbac, {.possible = steps == Steps::Possible, .exhaustive = true}), steps_(steps) {
+  // Roles and sets of accounts are nodes too, but fewer.
+  nodes_.reserve(2 * reach_.subjects().size());
+  positions_.reserve(reach_.subjects().size());
   add(cluster_admin);
   for (const Subject& subject : reach_.subjects()) {
     add(Target::of(subject));
   }
   subject_count_ = nodes_.size() - 1;
+  std::vector<std::uint32_t> heads;
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop adds nodes.
   for (std::size_t from = 0; from < nodes_.size(); ++from) {
     auto edges = reach_.edges_from(nodes_[from].target);
     if (steps == Steps::None) {
       std::erase_if(edges, [](const Edge& edge) { return length(edge.steps) != 0; });
     }
-    for (std::size_t i = 0; i < edges.size(); ++i) {
-      const std::size_t to = add(edges[i].to);
-      nodes_[to].predecessors.emplace_back(from, i);
+    for (const Edge& edge : edges) {
+      heads.push_back(static_cast<std::uint32_t>(add(edge.to)));
     }
     nodes_[from].edges = std::move(edges);
   }
+  link_backwards(heads);
+}
+
+void AccessMap::link_backwards(std::span<const std::uint32_t> heads) {
+  for (const std::uint32_t head : heads) {
+    ++nodes_[head].link_count;
+  }
+  std::uint32_t start = 0;
+  for (Node& node : nodes_) {
+    node.first_link = start;
+    start += std::exchange(node.link_count, 0);
+  }
+  links_.resize(heads.size());
+  auto head = heads.begin();
+  for (std::uint32_t from = 0; from < nodes_.size(); ++from) {
+    for (std::uint32_t edge = 0; edge < nodes_[from].edges.size(); ++edge) {
+      Node& to = nodes_[*head++];
+      links_[to.first_link + to.link_count++] = {from, edge};
+    }
+  }
+}
+
+std::span<const AccessMap::Link> AccessMap::predecessors(std::size_t node) const {
+  return std::span(links_).subspan(nodes_[node].first_link, nodes_[node].link_count);
 }
 
 std::size_t AccessMap::add(const Target& target) {
@@ -68,7 +96,7 @@ std::vector<AccessMap::Way> AccessMap::ways_to(const std::vector<std::size_t>& g
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
   std::vector<Way> ways(nodes_.size());
   const auto offer_predecessors = [&](std::size_t node, bool is_uncertain, std::size_t so_far) {
-    for (const auto& [from, index] : nodes_[node].predecessors) {
+    for (const auto& [from, index] : predecessors(node)) {
       if (const Route& steps = nodes_[from].edges[index].steps; !ways[from].exists) {
         queue.push({is_uncertain || !is_certain(steps), so_far + length(steps), steps.empty(), from,
                     node, index});
@@ -194,7 +222,7 @@ std::vector<bool> AccessMap::administrators_without(const Binding& binding,
   for (arrive(admin_node); !queue.empty();) {
     const std::size_t node = queue.back();
     queue.pop_back();
-    for (const auto& [from, index] : nodes_[node].predecessors) {
+    for (const auto& [from, index] : predecessors(node)) {
       if (!is_user[from] &&
           (steps_ != Steps::Possible || is_certain(nodes_[from].edges[index].steps))) {
         arrive(from);

@@ -45,8 +45,14 @@ class AccessMap {
   struct Node {
     Target target;
     std::vector<Edge> edges{};
-    /// Each as a node, and the position of its edge that leads here.
-    std::vector<std::pair<std::size_t, std::size_t>> predecessors{};
+    /// Where its predecessors start in `links_`, and how many there are.
+    std::uint32_t first_link = 0;
+    std::uint32_t link_count = 0;
+  };
+  /// A node, and the position of its edge that leads to another.
+  struct Link {
+    std::uint32_t from;
+    std::uint32_t edge;
   };
   /// A node's first edge on its shortest way to a goal.
   struct Way {
@@ -57,6 +63,9 @@ class AccessMap {
   using Holdings = boost::unordered_flat_map<std::size_t, std::vector<const Binding*>>;
 
   std::size_t add(const Target& target);
+  /// `heads` has the node that each edge leads to, in the order of the nodes and of their edges.
+  void link_backwards(std::span<const std::uint32_t> heads);
+  [[nodiscard]] std::span<const Link> predecessors(std::size_t node) const;
   [[nodiscard]] std::vector<Way> ways_to(const std::vector<std::size_t>& goals) const;
   [[nodiscard]] std::vector<Answer> answers(const std::vector<Way>& ways,
                                             const Holdings& holdings) const;
@@ -67,6 +76,7 @@ class AccessMap {
   Steps steps_;
   /// Cluster-admin, then the subjects that bindings name, then the rest.
   std::vector<Node> nodes_;
+  std::vector<Link> links_;
   std::size_t subject_count_ = 0;
   boost::unordered_flat_map<Target, std::size_t> positions_;
 };
