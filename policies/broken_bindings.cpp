@@ -4,7 +4,9 @@
 
 #include "built_in.hpp"
 #include "portcullis/inventory.hpp"
-#include "rbac/near_miss.hpp"
+#include "rbac/missed_role.hpp"
+#include "rbac/missed_scope.hpp"
+#include "rbac/missed_subject.hpp"
 #include "rbac/validation.hpp"
 
 namespace portcullis::policies {

@@ -7,6 +7,8 @@
 #include "portcullis/discovery.hpp"
 #include "portcullis/inventory.hpp"
 #include "rbac/advice.hpp"
+#include "rbac/missed_role.hpp"
+#include "rbac/missed_subject.hpp"
 
 namespace portcullis {
 namespace {

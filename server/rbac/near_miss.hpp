@@ -1,14 +1,12 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "portcullis/policy.hpp"
 
 // Kubernetes accepts a binding whatever it points at, so one that misses its target shows only as
-// a `forbidden` later. These find the target that was meant.
+// a `forbidden` later. This is what the searches for the target that was meant share.
 namespace portcullis {
 
 struct NearMiss {
@@ -33,44 +31,19 @@ struct Account {
 
 std::string account_user(std::string_view ns, std::string_view name);
 
+/// In lower case, and without punctuation.
+std::string letters_of(std::string_view name);
+/// One letter wrong or two swapped in a word, and not in a number or the "a" of "team-a".
+bool is_typo(std::string_view left, std::string_view right);
+/// That, or a difference only of case or punctuation.
+bool is_slip(std::string_view left, std::string_view right);
+/// Without a last word that says only what kind of object it is.
+std::string_view stem_of(std::string_view name);
+/// Whether `longer` is `name` after a prefix and a hyphen.
+bool is_prefixed(std::string_view longer, std::string_view name);
+
 /// Whether two names differ only by case, punctuation, a slip of the finger, a prefix such as a
 /// release's name, or a suffix such as "-role".
 bool is_near_name(std::string_view left, std::string_view right);
-
-/// Whether a role was written to be bound, and is not.
-bool is_unbound(const Role& role, const Rbac& rbac);
-
-/// How a subject that is not a given user comes close to being it.
-enum class SubjectSlip : std::uint8_t { None, Namespace, Name, Kind };
-
-SubjectSlip slip_between(const Subject& subject, const User& user);
-/// Makes `binding`'s subject at `index` name `user`, whom it misses by `slip`.
-Fix correct_subject(const Binding& binding, std::size_t index, SubjectSlip slip,
-                    std::string_view user);
-
-/// What is wrong with a binding whatever else is written, before or after it. It costs no more
-/// than reading the binding.
-std::optional<NearMiss> misnamed_stock_role(const Binding& binding, const Rbac& rbac);
-std::optional<NearMiss> impossible_subject(const Binding& binding, std::size_t index);
-
-/// For a binding whose role does not exist: the role that nothing binds and that it probably
-/// means. A role that grants some of `wanted` need not have a like name.
-struct RoleMeant {
-  const Role* role = nullptr;
-  NearMiss miss;
-};
-std::optional<RoleMeant> role_meant(const Binding& binding, const Rbac& rbac, Rules wanted = {});
-
-/// Whether files have a workload run as `account`, and none as its namespace's `default`.
-bool replaces_default(const Account& account, const Inventory& inventory);
-
-/// These need the accounts and workloads that files declare.
-std::optional<NearMiss> account_meant(const Binding& binding, std::size_t index, const Rbac& rbac,
-                                      const Inventory& inventory);
-std::optional<NearMiss> workload_meant(const Binding& binding, std::size_t index, const Rbac& rbac,
-                                       const Inventory& inventory);
-
-/// The part of `rules` that only a ClusterRoleBinding can grant.
-RuleList beyond_namespaces(Rules rules, const Discovery& discovery);
 
 }  // namespace portcullis
