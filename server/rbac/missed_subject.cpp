@@ -18,6 +18,12 @@ bool is_namespace_name(std::string_view name) {
       name, [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-'; });
 }
 
+/// Whether a subject's namespace may be no slip for `meant`. Files often bind an account that
+/// something else installs, such as monitoring/prometheus.
+bool may_be_real(std::string_view ns, std::string_view meant, const Inventory& inventory) {
+  return inventory.namespaces.contains(ns) || (ns != "default" && !is_slip(ns, meant));
+}
+
 /// Whether a binding that applies wherever `binding` does gives `user` the same role.
 bool has_role_of(const Binding& binding, std::string_view user, const Rbac& rbac) {
   return std::ranges::any_of(rbac.bindings_of({.name = user}, binding.meta.ns),
@@ -166,9 +172,8 @@ std::optional<NearMiss> account_meant(const Binding& binding, std::size_t index,
     const auto& [user, slip] = candidates.front();
     Fix fix = correct_subject(binding, index, slip, user);
     const Role* const role = rbac.role(binding.role);
-    // A namespace that the files declare was no slip, and may get its account from elsewhere.
     const bool may_exist =
-        slip == SubjectSlip::Namespace && inventory.namespaces.contains(named.ns);
+        slip == SubjectSlip::Namespace && may_be_real(named.ns, Account(user).ns, inventory);
     fix.certain = candidates.size() == 1 && !fix.edits.empty() && !may_exist &&
                   (role == nullptr || !is_administrative(role->rules, binding.meta.ns));
     return NearMiss{field,

@@ -179,6 +179,18 @@ TEST_CASE("a correction that may grant what nobody meant is not certain") {
       Catch::EndsWith("Set subjects[0].namespace to \"shop\"\n"));
 }
 
+TEST_CASE("a subject is certain to belong in another namespace only if its own is a slip") {
+  const auto findings_for = [](const std::string& ns) {
+    return checking(binding("b", "view", account(ns, "web")), {},
+                    declared("ServiceAccount", "payments", "web"))
+        .findings();
+  };
+  CHECK(findings_for("monitoring") ==
+        "warn subjects[0]: it names ServiceAccount monitoring/web, but these files declare "
+        "ServiceAccount payments/web\nSet subjects[0].namespace to \"payments\"\n");
+  CHECK_THAT(findings_for("paymnets"), Catch::EndsWith("\"payments\" (certain)\n"));
+}
+
 TEST_CASE("a workload that runs as default beside its account") {
   const auto with_pod = [](std::string_view pod) {
     return checking(binding("shop/b", "view", account("shop", "web")), {},
