@@ -27,7 +27,7 @@ class CheckCommand final : public Command {
     const auto check_once = [&](const ReadFile& read) {
       return check(setup, {common.default_ns(), render_, exclude_, read}, selection);
     };
-    return output_.finish(fix_ ? fix_files(check_once) : check_once(read_text),
+    return output_.finish(fix_ ? fix_files(paths_, check_once) : check_once(read_text),
                           setup.configuration->engine);
   }
 

@@ -38,6 +38,10 @@ class Round {
 
 class Drafts {
  public:
+  explicit Drafts(std::span<const std::string> paths) {
+    std::ranges::transform(paths, std::inserter(given_, given_.end()), identity);
+  }
+
   TextFile read(const std::string& path) {
     const auto [entry, is_new] = files_.try_emplace(identity(path));
     if (is_new) {
@@ -68,7 +72,11 @@ class Drafts {
       };
       if (plan.splices.empty()) {
         report.not_fixed.push_back(note(plan.refusal));
-      } else if (rounds[identity(entry.origin.file->name())].take(plan)) {
+        continue;
+      }
+      if (const std::string file = identity(entry.origin.file->name()); !was_given(file)) {
+        report.not_fixed.push_back(note("it is a symbolic link to a file outside the paths given"));
+      } else if (rounds[file].take(plan)) {
         fixed.push_back(note(fmt::format("{}. {}", headline(entry.decision),
                                          printable(fix->advice, std::string::npos))));
       }
@@ -106,13 +114,22 @@ class Drafts {
     return unresolved || path == "-" ? path : real;
   }
 
+  [[nodiscard]] bool was_given(std::filesystem::path file) const {
+    while (!given_.contains(file) && file.has_relative_path()) {
+      file = file.parent_path();
+    }
+    return given_.contains(file);
+  }
+
+  std::set<std::string> given_;
   std::map<std::string, Draft> files_;
 };
 
 }  // namespace
 
-Report fix_files(const std::function<Report(const ReadFile&)>& check) {
-  Drafts drafts;
+Report fix_files(std::span<const std::string> paths,
+                 const std::function<Report(const ReadFile&)>& check) {
+  Drafts drafts(paths);
   std::vector<FileNote> fixed;
   for (int round = 0; round < most_rounds; ++round) {
     Report report = check([&](const std::string& path) { return drafts.read(path); });
