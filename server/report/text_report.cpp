@@ -243,7 +243,9 @@ class TextWriter {
     add(tally.would_deny, " ({} that enforce mode would deny)");
     add(report.exempted, ", {} exempt");
     add(report.fixed.size(), ", {} fixed");
-    add(report.passed_over, "; {} of other kinds passed over");
+    if (report.passed_over != 0) {
+      out_ += fmt::format("; {} passed over", count_of(report.passed_over, "other object"));
+    }
     if (report.unread.files != 0) {
       out_ += fmt::format("; {} passed over", count_of(report.unread.files, "file"));
     }

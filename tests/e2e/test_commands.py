@@ -131,7 +131,7 @@ def test_the_stock_roles_are_known_without_a_cluster(tmp_path):
 def test_a_policy_that_did_not_run_is_no_pass():
     done = portcullis("check", "-", stdin=SCC_ROLE + "---\nkind: Pod\n")
     assert done.returncode == 0
-    for expected in ("[platform-rules] needs a platform (--platform)", "(--as)", "1 of other kinds passed over"):
+    for expected in ("[platform-rules] needs a platform (--platform)", "(--as)", "1 other object passed over"):
         assert expected in done.stdout
 
 

@@ -107,7 +107,7 @@ def test_what_was_not_judged_is_no_pass(tmp_path):
 def test_objects_without_rbac_pass():
     done = portcullis("check", "-", stdin="{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}")
     assert (done.returncode, done.stdout) == (
-        0, "0 objects checked: 0 denials, 0 warnings; 1 of other kinds passed over\n")
+        0, "0 objects checked: 0 denials, 0 warnings; 1 other object passed over\n")
 
 
 def test_an_openshift_template(tmp_path):
