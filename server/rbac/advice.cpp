@@ -71,6 +71,7 @@ class Sorter {
     }
     examined_ += count;
     std::vector<std::pair<Rule, std::optional<std::string>>> permissions;
+    permissions.reserve(count);
     for (const std::string_view& group : rule.api_groups) {
       for (const std::string_view& resource : rule.resources) {
         for (const std::string_view& verb : rule.verbs) {

@@ -74,6 +74,12 @@ Names distinct(std::span<std::string_view> terms, bool has_wildcard) {
   return terms.first(kept);
 }
 
+bool may_cover(Names held, std::string_view wanted) {
+  WorkBudget::spend(held.size());
+  return std::ranges::any_of(
+      held, [&](std::string_view term) { return term == wanted || term.starts_with('*'); });
+}
+
 class Compaction {
  public:
   explicit Compaction(Rules rules) : rules_(rules.begin(), rules.end()) {}
@@ -104,6 +110,9 @@ class Compaction {
       return;
     }
     for (std::size_t i = rules_.size(); i-- > 0 && rules_.size() > 1;) {
+      if (is_plainly_needed(rules_[i])) {
+        continue;
+      }
       RuleList repeated;
       for (std::size_t other = 0; other < rules_.size(); ++other) {
         if (other != i) {
@@ -114,6 +123,17 @@ class Compaction {
         rules_.erase(rules_.begin() + static_cast<std::ptrdiff_t>(i));
       }
     }
+  }
+
+  /// Whether no other rule can grant the first permission of `rule`, which is true of most.
+  [[nodiscard]] bool is_plainly_needed(const Rule& rule) const {
+    const auto may_grant = [&](const Rule& other) {
+      return &other != &rule && may_cover(other.api_groups, rule.api_groups.front()) &&
+             may_cover(other.resources, rule.resources.front()) &&
+             may_cover(other.verbs, rule.verbs.front());
+    };
+    return !rule.api_groups.empty() && !rule.resources.empty() && !rule.verbs.empty() &&
+           std::ranges::none_of(rules_, may_grant);
   }
 
   /// A lone rule is compared with no other, so it needs no numbers.
@@ -138,6 +158,7 @@ class Compaction {
       boost::container::small_vector<std::string_view, 8> terms{};
     };
     std::vector<Group> groups;
+    groups.reserve(rules_.size());
     boost::unordered_flat_map<Shape, std::size_t> positions(rules_.size());
     for (std::size_t i = 0; i < rules_.size(); ++i) {
       const Names terms = rules_[i].*field;
