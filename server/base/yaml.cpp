@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/crypto.hpp"
 #include "base/files.hpp"
 #include "base/json_document.hpp"
 #include "base/json_writer.hpp"
@@ -23,6 +24,7 @@ using std::string_view_literals::operator""sv;
 
 constexpr std::size_t usual_children = 4;
 constexpr std::string_view step_separators = ".[]";
+constexpr std::string_view binary_tag = "tag:yaml.org,2002:binary";
 
 // kubectl reads YAML 1.1, in which `off` and `n` are booleans.
 constexpr auto null_words = std::to_array<std::string_view>({"", "~", "null", "Null", "NULL"});
@@ -262,7 +264,16 @@ class Parser {
   void scalar(Node& read) const {
     const auto& scalar = event_.data.scalar;
     read.text.append(reinterpret_cast<const char*>(scalar.value), scalar.length);
-    const bool plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && view(scalar.tag) != YAML_STR_TAG;
+    const std::string_view tag = view(scalar.tag);
+    if (tag == binary_tag) {
+      auto decoded = base64_decode(read.text);
+      if (!decoded) {
+        fail(read.line, "a !!binary value must be in base64");
+      }
+      read.text = *std::move(decoded);
+    }
+    const bool plain =
+        scalar.style == YAML_PLAIN_SCALAR_STYLE && tag != YAML_STR_TAG && tag != binary_tag;
     read.type = plain ? plain_type(read.text) : Type::String;
   }
 

@@ -47,7 +47,7 @@ struct Node {
   Span key_span{};
   std::string_view file{};
   std::string key{};
-  /// A scalar as written.
+  /// A scalar as written, or what its base64 stands for if it is tagged `!!binary`.
   std::string text{};
   std::vector<Node> children{};
 

@@ -20,6 +20,13 @@ TEST_CASE("scalars are typed as kubectl types them") {
         R"([false,"off",true,null,12,16,"1.2.3","5","2030-01-01","-",1000])");
 }
 
+TEST_CASE("a binary key or value is decoded, as kubectl decodes it") {
+  CHECK(as_json("!!binary dmVyYnM=: [!!binary Kg==, !!binary eQ==, !!binary /w==]") ==
+        R"({"verbs":["*","y","\ufffd"]})");
+  CHECK(as_json("a: !!binary |\n  YWRt\n  aW4=\n") == R"({"a":"admin"})");
+  CHECK_THROWS_WITH(as_json("a: !!binary '*?'"), "f.yaml:1: a !!binary value must be in base64");
+}
+
 TEST_CASE("keys and text are escaped as JSON needs") {
   CHECK(as_json(R"({"a\"b": "c\\d", "\t": "\0\x7f\u00e9", '': {}})") ==
         R"({"a\"b":"c\\d","\t":"\u0000\u007f\u00e9","":{}})");
