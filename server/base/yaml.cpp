@@ -25,6 +25,7 @@ using std::string_view_literals::operator""sv;
 constexpr std::size_t usual_children = 4;
 constexpr std::string_view step_separators = ".[]";
 constexpr std::string_view binary_tag = "tag:yaml.org,2002:binary";
+constexpr std::string_view merge_tag = "tag:yaml.org,2002:merge";
 
 // kubectl reads YAML 1.1, in which `off` and `n` are booleans.
 constexpr auto null_words = std::to_array<std::string_view>({"", "~", "null", "Null", "NULL"});
@@ -80,6 +81,13 @@ std::optional<std::string> anchor_of(const yaml_event_t& event) {
     anchor = event.data.mapping_start.anchor;
   }
   return anchor == nullptr ? std::nullopt : std::optional<std::string>(view(anchor));
+}
+
+/// In quotes, `<<` is a key like any other.
+bool is_merge_key(const yaml_event_t& event) {
+  const auto& scalar = event.data.scalar;
+  return event.type == YAML_SCALAR_EVENT && scalar.length == 2 && view(scalar.value) == "<<" &&
+         (scalar.plain_implicit != 0 || view(scalar.tag) == merge_tag);
 }
 
 int line_of(const yaml_mark_t& mark) { return static_cast<int>(mark.line) + 1; }
@@ -157,6 +165,10 @@ void drop_repeated_keys(std::vector<Node>& members) {
   members = std::move(kept);
 }
 
+bool is_same_scalar(const Node& left, const Node& right) {
+  return left.is_scalar() && left.type == right.type && left.text == right.text;
+}
+
 class Parser {
  public:
   Parser(std::string_view text, std::string_view file, const std::function<void(Node)>& on_item)
@@ -189,6 +201,9 @@ class Parser {
   }
 
  private:
+  /// A member that a merge key brings, and the offset of that key.
+  using Merged = std::pair<Node, std::uint32_t>;
+
   yaml_event_type_t advance() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) == 0) {
@@ -301,8 +316,9 @@ class Parser {
     read.type = Type::Mapping;
     read.flow = event_.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE;
     read.children.reserve(usual_children);
-    std::vector<Node> merged;
+    std::vector<Merged> merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
+      const bool is_merge = is_merge_key(event_);
       Node key;
       read_value(key, depth + 1);
       if (!key.is_scalar()) {
@@ -313,9 +329,10 @@ class Parser {
       read_value(value, depth + 1, depth == 1 && *on_item_ && key.text == "items"sv);
       extend(read, key);
       extend(read, value);
-      if (key.text == "<<"sv) {
-        collect_merged(std::move(value), merged);
+      if (is_merge) {
+        collect_merged(std::move(value), key.span.begin, merged);
         read.children.pop_back();
+        read.holds_shared = true;
       } else {
         value.key = std::move(key.text);
         value.line = key.line;
@@ -329,27 +346,35 @@ class Parser {
     }
   }
 
-  void collect_merged(Node value, std::vector<Node>& merged) const {
+  void collect_merged(Node value, std::uint32_t offset, std::vector<Merged>& merged) const {
     if (value.is_scalar()) {
       fail(value.line, "a merge key (<<) needs a mapping or a list of mappings");
     }
     for (Node& child : value.children) {
       if (value.type == Type::Sequence) {
-        collect_merged(std::move(child), merged);
+        collect_merged(std::move(child), offset, merged);
       } else {
-        merged.emplace_back(std::move(child)).shared = true;
+        merged.emplace_back(std::move(child), offset).first.shared = true;
       }
     }
   }
 
-  static void add_absent(std::vector<Node> merged, std::vector<Node>& members) {
-    StringMap<bool> present;
+  static void add_absent(std::vector<Merged> merged, std::vector<Node>& members) {
+    struct Place {
+      std::size_t index;
+      std::uint32_t offset;
+    };
+    StringMap<Place> places;
     for (const Node& member : members) {
-      present.emplace(member.key, true);
+      places.emplace(member.key, Place{places.size(), member.key_span.begin});
     }
-    for (Node& member : merged) {
-      if (present.emplace(member.key, true).second) {
+    for (auto& [member, offset] : merged) {
+      const auto [entry, is_absent] = places.emplace(member.key, Place{members.size(), offset});
+      if (is_absent) {
         members.push_back(std::move(member));
+      } else if (Node& kept = members[entry->second.index];
+                 entry->second.offset < offset && !kept.contested) {
+        kept.contested = !is_same_scalar(kept, member);
       }
     }
   }

@@ -34,6 +34,9 @@ struct Node {
   Type type = Type::Null;
   /// An earlier member of the same mapping had this key, and was replaced.
   bool repeats_key = false;
+  /// A merge key after this member brings another value for it. YAML keeps this one, as here, but
+  /// kubectl takes the other.
+  bool contested = false;
   /// It has an anchor or came through an alias, so its text may stand for other values too.
   bool shared = false;
   /// It, or something in it, is `shared`.

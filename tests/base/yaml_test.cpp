@@ -35,6 +35,7 @@ TEST_CASE("keys and text are escaped as JSON needs") {
 TEST_CASE("aliases, merge keys, repeated keys and empty documents") {
   CHECK(as_json("a: &x {k: 1, l: 2}\nb: {l: 3, <<: [*x, {m: 4, k: 5}]}") ==
         R"({"a":{"k":1,"l":2},"b":{"l":3,"k":1,"m":4}})");
+  CHECK(as_json("{'<<': {a: 1}, !!merge '<<': {b: 2}}") == R"({"<<":{"a":1},"b":2})");
   CHECK(as_json("a: 1\na: 2") == R"({"a":2})");
   CHECK(as_json("---\n# nothing\n---\na: 1\n---\n") == R"({"a":1})");
 }

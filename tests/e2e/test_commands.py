@@ -75,6 +75,25 @@ def test_lists_and_json_streams():
         assert "security.openshift.io" in "".join(text.splitlines()[finding["line"] - 1:][:3])
 
 
+@pytest.mark.parametrize("text", [
+    "kind: Role\nrules: []\n<<: {rules: [{verbs: ['*']}]}",
+    "kind: Role\n<<: {rules: []}\n<<: {rules: [{verbs: ['*']}]}",
+    "kind: RoleList\nitems: [{metadata: {name: r}, rules: [], <<: {rules: [{verbs: ['*']}]}}]",
+    "kind: Template\nobjects: [{rules: [], <<: {rules: [{verbs: ['*']}]}}]",
+])
+def test_a_merge_that_tools_read_differently_is_refused(text):
+    done = portcullis("diff", "-", EXAMPLES / "access/new.yaml", stdin=text)
+    assert (done.returncode, done.stderr) == (2, (
+        'portcullis: <stdin>:2: a later merge key (<<) sets "rules" again, and kubectl and kustomize differ on '
+        "which value counts; write one merge key, before the other keys\n"))
+
+
+@pytest.mark.parametrize("other", ["kind: Pod\n<<: {a: 1}\na: 2", "kind: Pod\na: 1\n<<: [{a: 1, b: 1}, {b: 2}]",
+                                   "job: {image: a, <<: {image: b}}"])
+def test_other_merges_are_read(other):
+    assert len(check("-", stdin=f"{SCC_ROLE}---\n{other}")["findings"]) == 1
+
+
 @pytest.mark.parametrize("text, cause", [
     (SCC_ROLE.replace("model-cache", "{{ .Release.Name }}"), "<stdin>:5: this is an unrendered Helm template"),
     (SCC_ROLE.replace("[get]", "[get"), "<stdin>:10: YAML syntax error"),

@@ -22,6 +22,27 @@ void reject_joined_objects(const yaml::Node& document) {
   }
 }
 
+const yaml::Node* find_contested(const yaml::Node& node) {
+  const yaml::Node* found = node.contested ? &node : nullptr;
+  for (auto child = node.children.begin();
+       found == nullptr && node.holds_shared && child != node.children.end(); ++child) {
+    found = find_contested(*child);
+  }
+  return found;
+}
+
+/// Which value reaches the cluster depends on the tool that applies the file, so neither can be
+/// judged. YAML that is no Kubernetes object may merge as it likes.
+void reject_contested_keys(const yaml::Node& tree) {
+  const yaml::Node* const member = find_contested(tree);
+  if (member != nullptr && (tree.find("kind") != nullptr || tree.find("metadata") != nullptr)) {
+    throw InputError(fmt::format(
+        "{}:{}: a later merge key (<<) sets {} again, and kubectl and kustomize differ on which "
+        "value counts; write one merge key, before the other keys",
+        printable(member->file), member->line, quote(member->key)));
+  }
+}
+
 void shift(yaml::Node& node, std::uint32_t by) {
   node.span = {node.span.begin + by, node.span.end + by};
   if (node.key_span.end != 0) {
@@ -120,9 +141,13 @@ void ManifestFile::each_split_document(const std::function<void(Document, Items)
       file_.text,
       [&](const yaml::Node& tree) {
         reject_joined_objects(tree);
+        reject_contested_keys(tree);
         documents.emplace_back(yaml::to_json(tree), std::exchange(items, {}));
       },
-      [&](const yaml::Node& item) { items.push_back(yaml::to_json(item)); });
+      [&](const yaml::Node& item) {
+        reject_contested_keys(item);
+        items.push_back(yaml::to_json(item));
+      });
   for (; !documents.empty(); documents.pop_front()) {
     auto& [json, its_items] = documents.front();
     visit(Document(std::move(json)), std::move(its_items));
