@@ -69,6 +69,8 @@ def test_lists_and_json_streams():
     item = yaml.safe_load(SCC_ROLE)
     bare = {key: item[key] for key in ("metadata", "rules")}
     for text in (yaml.dump({"apiVersion": "v1", "kind": "List", "items": [role("a/r"), item]}),
+                 yaml.dump({"apiVersion": "v1", "kind": "ConfigMap", "items": [item]}),
+                 json.dumps({**role("a/r"), "items": [item]}, indent=1),
                  json.dumps({"apiVersion": f"{RBAC}/v1", "kind": "RoleList", "items": [bare]}, indent="\t"),
                  json.dumps(role("a/r"), indent=1) + "\n" + json.dumps(item, indent=1)):
         [finding] = check("-", stdin=text)["findings"]

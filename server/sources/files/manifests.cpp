@@ -48,9 +48,12 @@ class Unpacker {
     if (json.type() == Json::Type::Array) {
       manifest.type.clear();
       unpack_list(manifest, "", version, {});
-    } else if (manifest.type.ends_with("List") && json["items"].type() == Json::Type::Array) {
+      return;
+    }
+    // kubectl applies the `items` of any kind, even of a ConfigMap.
+    const bool has_items = !manifest.type.empty() && json["items"].type() == Json::Type::Array;
+    if (has_items && manifest.type.ends_with("List")) {
       manifest.type.resize(manifest.type.size() - std::string_view("List").size());
-      unpack_list(manifest, "items", version, std::move(split_items));
     } else if (manifest.type == "ClusterServiceVersion") {
       unpack_permissions(manifest, Kind::ClusterRole);
       unpack_permissions(manifest, Kind::Role);
@@ -58,6 +61,9 @@ class Unpacker {
       unpack_template(manifest);
     } else if (is_spelt_right(manifest, group)) {
       deliver(manifest);
+    }
+    if (has_items) {
+      unpack_list(manifest, "items", version, std::move(split_items));
     }
   }
 
