@@ -230,9 +230,15 @@ void NewRoutes::add_members(const Start& group, std::vector<Start>& starts) {
   if (home.empty() && group.ns.empty()) {
     named = after_.subjects();
   } else {
-    auto holders = holders_of(home.empty() ? is_.bindings_in("") : is_.bindings_leaving(home));
-    std::ranges::copy(holders_of(is_.bindings_in(home.empty() ? group.ns : home)),
-                      std::back_inserter(holders));
+    auto bindings = home.empty() ? is_.bindings_in("") : is_.bindings_leaving(home);
+    if (!home.empty() && !group.ns.empty() && after_.leads_nowhere(group.subject, group.ns)) {
+      // Only a cluster-wide grant of its own can take a member out of the group's dead end.
+      std::erase_if(bindings, [](const Binding* each) { return !each->meta.ns.empty(); });
+    } else {
+      std::ranges::copy(is_.bindings_in(home.empty() ? group.ns : home),
+                        std::back_inserter(bindings));
+    }
+    auto holders = holders_of(bindings);
     sort(holders);
     for (const Holder& holder : holders) {
       named.push_back(*holder.subject);

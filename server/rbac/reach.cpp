@@ -364,9 +364,13 @@ std::optional<Route> Reach::route_to_admin(const Subject& subject) {
   return search_for_admin(Target::of(subject), edges_from(Target::of(subject)));
 }
 
-std::optional<Route> Reach::route_to_admin(const Subject& subject, std::string_view ns) {
+bool Reach::leads_nowhere(const Subject& subject, std::string_view ns) {
   const PowerSet cluster_wide = cluster_wide_powers(subject);
-  if (ns.empty() ? cluster_wide == 0 : can_skip(ns, cluster_wide)) {
+  return ns.empty() ? cluster_wide == 0 : can_skip(ns, cluster_wide);
+}
+
+std::optional<Route> Reach::route_to_admin(const Subject& subject, std::string_view ns) {
+  if (leads_nowhere(subject, ns)) {
     return std::nullopt;
   }
   return search_for_admin(Target::of(subject), edges_from(subject, ns));

@@ -58,6 +58,8 @@ class Reach {
   std::optional<Route> route_to_admin(const Subject& subject);
   /// The shortest of those that start with one of `edges_from(subject, ns)`.
   std::optional<Route> route_to_admin(const Subject& subject, std::string_view ns);
+  /// Whether it is plain without a search that there is none of those.
+  bool leads_nowhere(const Subject& subject, std::string_view ns);
   /// Calls `visit(target, route)` for all that can be reached, nearest first, while it returns
   /// true.
   void explore(const Subject& subject, Names groups,

@@ -227,7 +227,7 @@ TEST_CASE("the power to bind a Role in any namespace may come from a role that o
                       role("second", named(rule(rbac, "roles", "bind"), "runs")),
                       role("ci/runs", rule("", "pods", "create"))};
   const auto last = objects.begin() + GENERATE(range(0, 5));
-  const std::string written = *last;
+  const std::string written = std::move(*last);
   objects.erase(last);
   CHECK(reach(written, objects).actions() == "deny");
 }
@@ -279,6 +279,26 @@ TEST_CASE("another tenant's bindings cannot exhaust the search") {
   state.push_back(deployer_is_admin);
   CHECK_THAT(reach(ann_edits, state).findings(),
              Catch::StartsWith("deny subjects[0]: this lets User ann,"));
+}
+
+TEST_CASE("a tenant's groups cannot exhaust the search from a role that it is bound to") {
+  std::vector state{deployer_is_admin};
+  for (int i = 0; i < 10; ++i) {
+    std::string groups;
+    for (int j = 0; j < 1500; ++j) {
+      groups += group("system:serviceaccounts:n" + std::to_string((1500 * i) + j));
+    }
+    state.push_back(binding("other/b" + std::to_string(i), "view", groups));
+  }
+  const std::string part = role("part", rule("", "serviceaccounts", "impersonate"), "",
+                                rbac + "/aggregate-to-view: 'true'");
+  CHECK(reach(part, state).findings().empty());
+
+  // One member has the other half of a step that leads out of the tenant's namespace.
+  state.push_back(role("as-group", rule("", "groups", "impersonate")));
+  state.push_back(binding("as-group", "as-group", user("system:serviceaccount:n7:app")));
+  CHECK_THAT(reach(part, state).response(),
+             Contains("1. ServiceAccount n7/app can impersonate a member of Group system:masters"));
 }
 
 TEST_CASE("an account that is bound only at home may hold half of a step out of it") {
