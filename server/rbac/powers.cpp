@@ -226,15 +226,17 @@ RuleList rules_with(Power power, const Role& role) {
 }
 
 Rule example_of(Power power, const Role& role) {
-  if (power == Everything) {
-    return full_authority().front();
-  }
   const Rows& rows = Rows::all();
   const auto unnamed = std::ranges::find_if(role.rules, [&](const Rule& rule) {
     return rule.resource_names.empty() && rows.gives(rule, power);
   });
   const Rule& rule =
       unnamed != role.rules.end() ? *unnamed : role.rules[first_rule_with(power, role)];
+  if (power == Everything) {
+    Rule everything = full_authority().front();
+    everything.resource_names = rule.resource_names;
+    return everything;
+  }
   for (RuleMask left = rows_of(power); left != 0; left &= left - 1) {
     const Rule& row = rows.rules()[static_cast<std::size_t>(std::countr_zero(left))];
     RuleList common;

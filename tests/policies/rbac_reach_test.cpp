@@ -323,6 +323,18 @@ TEST_CASE("what a large role gives beyond a namespace is shown by an example") {
              Contains("holds create on serviceaccounts/token, among other things,"));
 }
 
+TEST_CASE("a wildcard on one name is not taken for everything") {
+  std::string rules = named(rule("*", "*", "*"), "shared");
+  for (int i = 0; i < 8; ++i) {
+    rules += rule("", "configmaps", "get");
+  }
+  std::vector state{role("large", rules), binding("prod/b", "large", deployer)};
+  CHECK_THAT(reach(ann_edits, state, "").response(),
+             Contains("(* on * named shared in every API group), among other things,"));
+  state.push_back(binding("prod/ann", "large", user("ann")));
+  CHECK(reach(ann_edits, state, "").findings().empty());
+}
+
 TEST_CASE("a Role's writer is not told whose accounts are bound to it") {
   CHECK_THAT(reach(role("prod/reader", rule("", "secrets", "list")),
                    {binding("prod/reads", "Role/reader", deployer), ann_edits}, "")
