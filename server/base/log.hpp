@@ -14,7 +14,7 @@ enum class Level : std::uint8_t { Info, Warn, Error };
 using Field = std::pair<std::string_view, std::string_view>;
 
 /// Lines are written only while one of these lives. A background thread writes them, so that a
-/// reader who has stopped reading costs lines and never a review.
+/// reader who has stopped reading costs lines, and never a review or the shutdown.
 class Session {
  public:
   Session();

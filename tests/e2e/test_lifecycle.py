@@ -1,8 +1,10 @@
 """Start-up, reloads, access to the port and shutdown."""
 
 import contextlib
+import copy
 import http.client
 import json
+import os
 import signal
 import ssl
 import threading
@@ -152,3 +154,20 @@ def test_a_request_in_flight_is_finished_on_shutdown(tmp_path):
         assert (reply.status, reply.getheader("Connection")) == (200, "close")
         reply.read()
         assert webhook.child.wait(30) == 0
+
+
+def test_a_log_that_nobody_reads_holds_up_neither_reviews_nor_shutdown(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    wordy = copy.deepcopy(DENIED)
+    wordy["request"]["userInfo"]["username"] = "u" * 2000
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb"), \
+            Webhook(tmp_path, config={"platform": "gke"}, state=[],
+                    launcher=("sh", "-c", 'exec "$@" 2>"$0"', pipe)) as webhook, \
+            contextlib.closing(webhook.connect()) as caller:
+        for _ in range(1200):
+            assert not webhook.ask(wordy, connection=caller)["allowed"]
+        assert webhook.metric("log_lines_dropped_total") > 0
+        caller.close()
+        webhook.child.send_signal(signal.SIGINT)
+        assert webhook.child.wait(20) == 0
