@@ -27,13 +27,15 @@ def cpu_seconds_of_children() -> float:
 
 
 def timed(title: str, expected: str, *command: object, runs: int = 5) -> None:
-    seconds = []
-    for _ in range(runs):
+    """Only the first run goes through `time`, for its memory, since that adds to the CPU time."""
+    seconds, kilobytes = [], 0
+    for number in range(runs):
         start = cpu_seconds_of_children()
-        done = run("/usr/bin/time", "--format=%M", *command, check=False, timeout=600)
+        done = run(*(() if number else ("/usr/bin/time", "--format=%M")), *command, check=False, timeout=600)
         seconds.append(cpu_seconds_of_children() - start)
         assert expected in done.stdout, done.stdout[-500:] + done.stderr
-    row(title, statistics.median(seconds) * 1000, int(done.stderr.split()[-1]) / 1000)
+        kilobytes = kilobytes or int(done.stderr.split()[-1])
+    row(title, statistics.median(seconds) * 1000, kilobytes / 1000)
 
 
 def the_corpus_beside_peers(folder: Path) -> None:
