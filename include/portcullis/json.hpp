@@ -36,7 +36,7 @@ class Json {
 
  private:
   // The parser's handle, kept opaque so that policies compile without the parser's header.
-  std::array<std::uintptr_t, 2> handle_{};
+  [[maybe_unused]] std::array<std::uintptr_t, 2> handle_{};
 };
 
 }  // namespace portcullis
