@@ -32,22 +32,22 @@ std::size_t find_value(std::string_view json) {
   return value != npos && json.substr(value).starts_with("\"{") ? value : npos;
 }
 
-/// The position of the quote that closes the string at `open`. A quote after several backslashes
-/// may or may not, so such a string is left to the parser.
+/// The position of the quote that closes the string at `open`, if the string is ASCII and has no
+/// escapes but \" and \n. Such a string is sure to be valid; any other is left to the parser.
 std::size_t find_end(std::string_view json, std::size_t open) {
-  // Each of these is one character behind the one before.
   const std::string_view text = json.substr(open + 1);
   const std::string_view before = json.substr(open);
-  const std::string_view two_before = json.substr(open - 1);
   const std::size_t length = find_first<64>(text.size(), [&](std::size_t i) {
     // Bits rather than && and ||, whose branches would keep this from being vectorized.
-    const auto is = [i](std::string_view in, char c) {
-      return static_cast<unsigned char>(in[i] == c);
-    };
-    return static_cast<unsigned char>(is(text, '"') &
-                                      ((is(before, '\\') ^ 1) | is(two_before, '\\')));
+    const auto bit = [](bool holds) { return static_cast<unsigned char>(holds); };
+    const unsigned char is_escaped = bit(before[i] == '\\');
+    const unsigned char is_quote = bit(text[i] == '"');
+    const unsigned char is_newline = is_escaped & bit(text[i] == 'n');
+    const unsigned char is_unusual = bit(static_cast<signed char>(text[i]) < ' ');
+    return static_cast<unsigned char>((is_escaped ^ is_quote ^ is_newline) | is_unusual);
   });
-  return length < text.size() && before[length] != '\\' ? open + 1 + length : npos;
+  const bool closes = length < text.size() && text[length] == '"';
+  return closes ? open + 1 + length : npos;
 }
 
 }  // namespace

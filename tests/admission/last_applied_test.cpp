@@ -44,6 +44,15 @@ TEST_CASE("both objects' copies are left out, and a label of the same name is no
   CHECK_FALSE(without_last_applied(serialize(cluster_role("{}"))));
 }
 
+TEST_CASE("a copy that is not valid JSON is an error") {
+  const std::string review = serialize(update(cluster_role(R"({"a":"HERE"})"), cluster_role("")));
+  for (const char* flaw : {"\\q", "\\u12", "\t", "\xff"}) {
+    const std::string body = std::string(review).replace(review.find("HERE"), 4, flaw);
+    JsonDocument document;
+    CHECK_THROWS_WITH(DecodedReview(body, document), Catch::StartsWith("not valid JSON"));
+  }
+}
+
 TEST_CASE("whatever the annotation holds") {
   const auto text = rc::gen::map(
       rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
