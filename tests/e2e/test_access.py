@@ -192,6 +192,17 @@ def test_rewriting_rules_is_no_change(save):
     assert (done.returncode, done.stdout) == (0, "Nobody's access changes.\n")
 
 
+def test_diff_refuses_one_binding_with_two_roles(save):
+    admin, viewer = (binding("b", role(name), user="ann") for name in ("cluster-admin", "view"))
+    for old in (save(), save(admin), save(viewer)):
+        done = portcullis("diff", old, save(admin, viewer))
+        assert done.returncode == 2
+        assert ("ClusterRoleBinding b is given twice, for ClusterRole cluster-admin and for ClusterRole view; "
+                "compare one overlay at a time") in done.stderr
+    assert ask("diff", save(viewer), save(admin, admin))["newAdministrators"] == [
+        {"kind": "User", "namespace": "", "name": "ann"}]
+
+
 def test_diff_goes_by_effect(save):
     reader = role("reader", rule("", "pods nodes", "get"))
     in_one, everywhere = (save(reader, binding(name, reader, user="ann")) for name in ("a/b", "b"))

@@ -1,7 +1,11 @@
 #include "sources/files/revisions.hpp"
 
+#include <fmt/format.h>
+
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "base/error.hpp"
+#include "rbac/versions.hpp"
 #include "sources/files/file_cluster.hpp"
 
 namespace portcullis {
@@ -18,11 +22,13 @@ void each_rbac_object(const std::string& path, const std::string& default_ns,
   });
 }
 
-bool grant_the_same(const StoredObject& left, const StoredObject& right) {
-  return left.role ? std::ranges::equal(left.role->rules, right.role->rules) &&
-                         same_aggregation(*left.role, *right.role)
-                   : left.binding->role == right.binding->role &&
-                         std::ranges::equal(left.binding->subjects, right.binding->subjects);
+/// `kubectl apply` would keep the first, since a roleRef cannot change, and other tools the last.
+void reject_second_role(const StoredObject& earlier, const StoredObject& later) {
+  if (later.binding && later.binding->role != earlier.binding->role) {
+    throw InputError(fmt::format(
+        "{} is given twice, for {} and for {}; compare one overlay at a time",
+        describe(later.ref()), describe(earlier.binding->role), describe(later.binding->role)));
+  }
 }
 
 }  // namespace
@@ -37,20 +43,21 @@ Revisions read_revisions(const RbacStore& cluster, const std::string& old_path,
   });
 
   RbacStore after = before;
-  // The objects of `before` whose names the new files have, each by the address of its metadata.
-  boost::unordered_flat_set<const Metadata*> named_again(old_objects.size());
+  // The objects whose names the new files have, each by the address of its metadata.
+  boost::unordered_flat_set<const Metadata*> named_in_new(old_objects.size());
   each_rbac_object(new_path, default_ns, [&](const StoredObject& object) {
     const StoredObject current = after.find(object.ref());
-    if (current) {
-      named_again.insert(&current.meta());
+    if (current && !named_in_new.insert(&current.meta()).second) {
+      reject_second_role(current, object);
     }
-    if (!current || !grant_the_same(current, object)) {
+    if (!current || !same_content(current.view(), object.view())) {
       after.put(object);
+      named_in_new.insert(&object.meta());
     }
   });
   for (const StoredObject& object : old_objects) {
     // Of two old objects with one name, only the later is in `before`.
-    if (!named_again.contains(&object.meta()) &&
+    if (!named_in_new.contains(&object.meta()) &&
         &before.find(object.ref()).meta() == &object.meta()) {
       after.erase(object.ref());
     }
