@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,17 +39,20 @@ class PlatformTable {
   std::vector<std::string> common_reconcilers_;
   StringMap<Set> group_owners_;
   StringMap<Set> legacy_resource_owners_;
+  StringMap<Set> reconciler_owners_;
   bool detect_ = true;
   Set declared_ = 0;
 };
 
-/// The platforms that one cluster is.
+/// The platforms that one cluster is. Few reviews depend on that, so it is worked out when first
+/// needed. For one thread at a time.
 class ClusterPlatform {
  public:
   /// If `discovery` is not complete, finding no marker proves nothing.
-  ClusterPlatform(const PlatformTable& table, const Discovery& discovery, bool complete);
+  ClusterPlatform(const PlatformTable& table, const Discovery& discovery, bool complete)
+      : table_(&table), discovery_(&discovery), complete_(complete) {}
 
-  [[nodiscard]] bool known() const { return known_; }
+  [[nodiscard]] bool known() const { return !table_->detect_ || complete_ || current() != 0; }
   /// Such as "GKE", or "Kubernetes" for a cluster that is none of the table's.
   [[nodiscard]] std::string title() const;
 
@@ -61,12 +65,13 @@ class ClusterPlatform {
   [[nodiscard]] bool is_reconciler(std::string_view user) const;
 
  private:
+  [[nodiscard]] PlatformTable::Set current() const;
   [[nodiscard]] const Platform* foreign(const PlatformTable::Set* owners) const;
 
   const PlatformTable* table_;
   const Discovery* discovery_;
-  PlatformTable::Set current_;
-  bool known_;
+  bool complete_;
+  mutable std::optional<PlatformTable::Set> current_;
 };
 
 }  // namespace portcullis

@@ -36,6 +36,9 @@ PlatformTable::PlatformTable(const Settings& platforms, const Settings& declared
                           .markers = entry["markers"].texts(),
                           .unless = entry["unless"].texts(),
                           .reconcilers = entry["reconcilers"].texts()});
+    for (const std::string& user : platforms_.back().reconcilers) {
+      reconciler_owners_[user] |= bit;
+    }
     for (const std::string& group : entry["groups"].texts()) {
       group_owners_[group] |= bit;
     }
@@ -54,22 +57,24 @@ PlatformTable::PlatformTable(const Settings& platforms, const Settings& declared
   declared_ = chosen < first_platform ? 0 : Set{1} << (chosen - first_platform);
 }
 
-ClusterPlatform::ClusterPlatform(const PlatformTable& table, const Discovery& discovery,
-                                 bool complete)
-    : table_(&table), discovery_(&discovery), current_(table.declared_) {
-  for (std::size_t i = 0; table.detect_ && i < table.platforms_.size(); ++i) {
+PlatformTable::Set ClusterPlatform::current() const {
+  if (current_) {
+    return *current_;
+  }
+  PlatformTable::Set found = table_->declared_;
+  for (std::size_t i = 0; table_->detect_ && i < table_->platforms_.size(); ++i) {
     // A partial list of groups cannot show that one of `unless` is absent.
-    const Platform& platform = table.platforms_[i];
-    if ((complete || platform.unless.empty()) && is_shown(platform, discovery)) {
-      current_ |= PlatformTable::Set{1} << i;
+    const Platform& platform = table_->platforms_[i];
+    if ((complete_ || platform.unless.empty()) && is_shown(platform, *discovery_)) {
+      found |= PlatformTable::Set{1} << i;
     }
   }
-  known_ = !table.detect_ || complete || current_ != 0;
+  return current_.emplace(found);
 }
 
 std::string ClusterPlatform::title() const {
   std::string title;
-  for (auto left = current_; left != 0; left &= left - 1) {
+  for (auto left = current(); left != 0; left &= left - 1) {
     title += title.empty() ? "" : " and ";
     title += table_->platforms_[static_cast<std::size_t>(std::countr_zero(left))].title;
   }
@@ -77,7 +82,7 @@ std::string ClusterPlatform::title() const {
 }
 
 const Platform* ClusterPlatform::foreign(const PlatformTable::Set* owners) const {
-  if (owners == nullptr || (*owners & current_) != 0) {
+  if (owners == nullptr || (*owners & current()) != 0) {
     return nullptr;
   }
   return &table_->platforms_[static_cast<std::size_t>(std::countr_zero(*owners))];
@@ -97,13 +102,9 @@ bool ClusterPlatform::is_legacy_resource(std::string_view resource) const {
 }
 
 bool ClusterPlatform::is_reconciler(std::string_view user) const {
-  for (auto left = current_; left != 0; left &= left - 1) {
-    const Platform& platform = table_->platforms_[static_cast<std::size_t>(std::countr_zero(left))];
-    if (std::ranges::find(platform.reconcilers, user) != platform.reconcilers.end()) {
-      return true;
-    }
-  }
-  return std::ranges::find(table_->common_reconcilers_, user) != table_->common_reconcilers_.end();
+  const PlatformTable::Set* const owners = find_in(table_->reconciler_owners_, user);
+  return (owners != nullptr && (*owners & current()) != 0) ||
+         std::ranges::find(table_->common_reconcilers_, user) != table_->common_reconcilers_.end();
 }
 
 }  // namespace portcullis
