@@ -54,6 +54,8 @@ struct ObjectRef {
   friend auto operator<=>(const ObjectRef&, const ObjectRef&) = default;
 };
 
+std::size_t hash_of(const ObjectRef& object);
+
 /// An ObjectRef that owns its text.
 struct ObjectName {
   ObjectName() = default;

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <list>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/time.hpp"
@@ -86,15 +86,17 @@ class PendingWrites {
   void forget(const ObjectRef& object, const Predicate& is_over);
   Versions& edit_versions();
 
+  /// Hashes and compares names, so that they can be sought by an ObjectRef.
   struct ByName {
     using is_transparent = void;
     static ObjectRef key(const ObjectRef& ref) { return ref; }
     static ObjectRef key(const ObjectName& name) { return name.ref(); }
-    bool operator()(const auto& left, const auto& right) const { return key(left) < key(right); }
+    std::size_t operator()(const auto& name) const { return hash_of(key(name)); }
+    bool operator()(const auto& left, const auto& right) const { return key(left) == key(right); }
   };
 
   mutable std::mutex mutex_;
-  std::map<ObjectName, Writes, ByName> writes_;
+  std::unordered_map<ObjectName, Writes, ByName, ByName> writes_;
   std::shared_ptr<const Versions> versions_ = std::make_shared<const Versions>();
   StringMap<std::size_t> bytes_by_requester_;
   std::size_t free_bytes_;

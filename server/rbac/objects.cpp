@@ -49,6 +49,11 @@ Kind kind_of(std::string_view group, std::string_view name) {
   return found == kinds.end() ? Kind::Other : found->kind;
 }
 
+std::size_t hash_of(const ObjectRef& object) {
+  // Unevenly, so that swapping the two gives another hash.
+  return hash_text(object.name) + (3 * hash_text(object.ns));
+}
+
 std::string describe(const ObjectRef& object) {
   std::string text(info(object.kind).name);
   text += ' ';

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "portcullis/objects.hpp"
 #include "portcullis/text.hpp"
 #include "rbac/hash_trie.hpp"
 
@@ -75,6 +76,7 @@ class NamedObjects {
 };
 
 /// A set of roles or bindings that something else owns. Most have one member, and allocate nothing.
+/// Members are hashed by name rather than address, so that their order is the same in every run.
 template <typename T>
 class ObjectSet {
  public:
@@ -84,7 +86,7 @@ class ObjectSet {
     if (empty()) {
       first_ = &object;
     } else if (first_ != &object) {
-      others_.find_or_add(hash_of(object), is(object), [&] { return &object; });
+      others_.find_or_add(hash_of(object.ref()), is(object), [&] { return &object; });
     }
   }
 
@@ -92,7 +94,7 @@ class ObjectSet {
     if (first_ == &object) {
       first_ = nullptr;
     } else {
-      others_.erase(hash_of(object), is(object));
+      others_.erase(hash_of(object.ref()), is(object));
     }
   }
 
@@ -104,10 +106,6 @@ class ObjectSet {
   }
 
  private:
-  /// Not of the address, so that the order is the same in every run.
-  static std::size_t hash_of(const T& object) {
-    return hash_text(object.meta.name) + (3 * hash_text(object.meta.ns));
-  }
   static auto is(const T& object) {
     return [&object](const T* member) { return member == &object; };
   }

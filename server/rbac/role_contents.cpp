@@ -5,11 +5,6 @@
 
 namespace portcullis {
 
-std::size_t RoleContents::Hash::operator()(const ObjectRef& role) const {
-  // Tripled, so that a name and a namespace that are the same do not cancel out.
-  return hash_text(role.name) ^ (role.ns.empty() ? 0 : 3 * hash_text(role.ns));
-}
-
 const RoleContents::Content& RoleContents::of(const ObjectRef& role) {
   if (const auto found = known_.find(role); found != known_.end()) {
     return found->second;

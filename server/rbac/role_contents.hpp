@@ -28,7 +28,7 @@ class RoleContents {
  private:
   struct Hash {
     using is_avalanching = void;
-    std::size_t operator()(const ObjectRef& role) const;
+    std::size_t operator()(const ObjectRef& role) const { return hash_of(role); }
   };
 
   const Rbac& rbac_;
