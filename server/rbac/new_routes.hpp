@@ -27,7 +27,7 @@ struct Gain {
 struct Spill {
   NewRoute way_in;
   /// The account, and the binding that it has outside its namespace.
-  Holder account;
+  Holder account{};
   Gain gain;
 };
 
