@@ -24,4 +24,5 @@ target_sources(portcullis_cli PRIVATE run.cpp)
 
 add_executable(portcullis main.cpp)
 target_link_libraries(portcullis PRIVATE portcullis_cli)
+target_link_options(portcullis PRIVATE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
 portcullis_strict(portcullis)
